@@ -34,6 +34,16 @@ class TooLittleSpeechError(AudioError):
     code = "too_little_speech"
 
 
+class TooLargeError(InputError):
+    """The input is past a stated limit."""
+
+    code = "too_large"
+
+
+class AudioTooLongError(TooLargeError, AudioError):
+    pass
+
+
 class ListError(InputError):
     """A data set, trial list or score file is malformed."""
 
@@ -50,6 +60,26 @@ class RecipeError(InputError):
 
 class ModelError(InputError):
     code = "bad_model"
+
+
+class StoreError(InputError):
+    """A speaker store is damaged, newer than this release, or made with another model."""
+
+    code = "bad_store"
+
+
+class UnknownSpeakerError(InputError):
+    code = "unknown_speaker"
+
+
+class NameTakenError(InputError):
+    code = "name_taken"
+
+
+class DifferentVoiceError(InputError):
+    """An enrolment clip is clearly not the voice of the others."""
+
+    code = "different_voice"
 
 
 class DownloadError(InputError):

@@ -64,17 +64,23 @@ def read_audio(
     channel: int | str | None = None,
     raw_format: str | None = None,
     name: str | None = None,
+    longest: float | None = None,
 ) -> Audio:
     """Return one channel at the source's own rate.
 
     ``raw_format``, such as ``s16le:8000`` or ``mulaw:8000:2``, declares a file without a header.
-    ``name`` is what messages call the audio, in place of its path.
+    ``name`` is what messages call the audio, in place of its path. A file of more than
+    ``longest`` seconds is refused before it is decoded whole.
     """
-    return decode(source, raw_format=raw_format, name=name).channel(channel)
+    return decode(source, raw_format=raw_format, name=name, longest=longest).channel(channel)
 
 
 def decode(
-    source: AudioSource, *, raw_format: str | None = None, name: str | None = None
+    source: AudioSource,
+    *,
+    raw_format: str | None = None,
+    name: str | None = None,
+    longest: float | None = None,
 ) -> Recording:
     """Read all channels at once, for a caller that wants more than one of them."""
     if isinstance(source, Audio):
@@ -84,7 +90,7 @@ def decode(
     if isinstance(source, str | os.PathLike):
         name = name or os.fspath(source)
         with read_errors(name), Path(source).open("rb") as file:
-            return _from_file(file, name, raw_format)
+            return _from_file(file, name, raw_format, longest)
     if isinstance(source, tuple | io.TextIOBase) or not hasattr(source, "read"):
         raise AudioError(
             f"{name or 'audio'}: expected a path, a file opened in binary mode or a tuple "
@@ -95,7 +101,7 @@ def decode(
     if getattr(source, "closed", False):
         raise AudioError(f"{name}: the file is already closed.")
     with read_errors(name):
-        return _from_file(source, name, raw_format)
+        return _from_file(source, name, raw_format, longest)
 
 
 def _from_samples(
@@ -105,9 +111,11 @@ def _from_samples(
     return Recording(from_array(values, rate, name), rate, name, speech)
 
 
-def _from_file(file: IO[bytes], name: str, raw_format: str | None) -> Recording:
+def _from_file(
+    file: IO[bytes], name: str, raw_format: str | None, longest: float | None
+) -> Recording:
     from earwitness.formats.decoding import decode_file  # PyAV is slow to import
 
     if not (hasattr(file, "seekable") and file.seekable()):
         file = io.BytesIO(file.read())
-    return Recording(*decode_file(file, name, raw_format), name)
+    return Recording(*decode_file(file, name, raw_format, longest), name)

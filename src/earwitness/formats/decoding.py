@@ -22,7 +22,9 @@ _MAX_DAMAGED_SHARE = 0.25
 _LENGTH_TOLERANCE_SECONDS = 0.25  # lossy codecs count their padding in different ways
 
 
-def decode_file(file: IO[bytes], name: str, raw_format: str | None) -> tuple[Floats, int]:
+def decode_file(
+    file: IO[bytes], name: str, raw_format: str | None, longest: float | None = None
+) -> tuple[Floats, int]:
     """Return the samples (time, channels) of a seekable file's first track, and their rate."""
     file.seek(0)
     head = file.read(headers.HEAD_BYTES)
@@ -36,8 +38,8 @@ def decode_file(file: IO[bytes], name: str, raw_format: str | None) -> tuple[Flo
             promised = 0.0
             if not raw_format and not headers.has_placeholder_length(head):
                 promised = _stated_seconds(container, stream)
-            check_size(promised * stream.rate, stream.channels, stream.rate, name)
-            samples, rate, damaged = _read_track(container, stream, name)
+            check_size(promised * stream.rate, stream.channels, stream.rate, name, longest)
+            samples, rate, damaged = _read_track(container, stream, name, longest)
             lossless = stream.codec_context.name.startswith(("pcm_", "flac"))
             original_rate = _rate_before_opus(stream) or rate
     except (av.FFmpegError, _Unreadable) as error:
@@ -125,10 +127,10 @@ def _stated_seconds(container: InputContainer, stream: av.AudioStream) -> float:
 
 
 def _read_track(
-    container: InputContainer, stream: av.AudioStream, name: str
+    container: InputContainer, stream: av.AudioStream, name: str, longest: float | None
 ) -> tuple[Floats, int, bool]:
     """Return the samples, their rate, and whether any packet had to be left out."""
-    collector = _Collector(name)
+    collector = _Collector(name, longest)
     decode = stream.codec_context.decode
     packets = damaged = 0
     try:
@@ -158,10 +160,10 @@ class _Collector:
     """Gathers frames inside FFmpeg and converts them in batches, as NumPy calls per packet cost
     more than decoding does."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, longest: float | None) -> None:
         self.data = bytearray()
         self.rate = self.channels = 0
-        self._name = name
+        self._name, self._longest = name, longest
         self._queue = av.AudioFifo()
         self._to_float = av.AudioResampler(format="flt")
 
@@ -181,7 +183,7 @@ class _Collector:
         if (batch := self._queue.read()) is None:
             return
         self.rate, self.channels = checked_rate(batch.rate, self._name), batch.layout.nb_channels
-        check_size(self._queue.samples_written, self.channels, self.rate, self._name)
+        check_size(self._queue.samples_written, self.channels, self.rate, self._name, self._longest)
         for frame in self._to_float.resample(batch):
             self.data += memoryview(frame.planes[0])[: 4 * frame.samples * self.channels]
 

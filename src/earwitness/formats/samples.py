@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earwitness.core.arrays import Floats
-from earwitness.core.errors import AudioError
+from earwitness.core.errors import AudioError, AudioTooLongError
 
 MAX_HOURS = 6
 MAX_SAMPLES = 2**31  # over all channels: six hours of 48 kHz stereo
@@ -27,13 +27,19 @@ def checked_rate(rate: object, name: str) -> int:
     )
 
 
-def check_size(length: float, channels: int, rate: int, name: str) -> None:
-    """Refuse ``length`` samples per channel if they pass a limit."""
+def check_size(
+    length: float, channels: int, rate: int, name: str, longest: float | None = None
+) -> None:
+    """Refuse ``length`` samples per channel if they pass a limit, or ``longest`` seconds."""
     if channels > MAX_CHANNELS:
         raise AudioError(f"{name}: it has {channels} channels, and the limit is {MAX_CHANNELS}.")
     hours = min(MAX_HOURS, MAX_SAMPLES / (channels * rate * 3600))
     if length > hours * 3600 * rate:
-        raise AudioError(f"{name}: the audio passes the limit of {hours:.2g} hours. Split it.")
+        raise AudioTooLongError(
+            f"{name}: the audio passes the limit of {hours:.2g} hours. Split it."
+        )
+    if longest is not None and length > longest * rate:
+        raise AudioTooLongError(f"{name}: the audio passes the limit of {longest:g} s. Cut it.")
 
 
 def from_array(values: ArrayLike, rate: int, name: str) -> Floats:

@@ -15,6 +15,7 @@ class Clip:
     ``channel`` counts from 1, or is "a" or "b". An ``end`` of −1 is the clip's end.
     ``raw_format`` declares headerless audio, such as
     "mulaw:8000". ``speech`` gives (start, end) seconds of speech in place of detection.
+    ``name`` is what messages call it, and a file of more than ``longest`` seconds is refused.
     """
 
     source: AudioSource
@@ -24,9 +25,17 @@ class Clip:
     end: float | None = None
     raw_format: str | None = None
     speech: tuple[Span, ...] | None = None
+    name: str | None = None
+    longest: float | None = None
 
     def read(self) -> Audio:
-        audio = read_audio(self.source, channel=self.channel, raw_format=self.raw_format)
+        audio = read_audio(
+            self.source,
+            channel=self.channel,
+            raw_format=self.raw_format,
+            name=self.name,
+            longest=self.longest,
+        )
         if self.speech is not None:
             audio = replace(audio, speech=tuple(self.speech))
         return audio.cut(self.start, None if self.end == -1 else self.end)
