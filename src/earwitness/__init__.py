@@ -11,6 +11,7 @@ from earwitness.core.errors import InputError as InputError
 from earwitness.core.errors import InputWarning as InputWarning
 
 if TYPE_CHECKING:
+    from earwitness.describing import inspect as inspect
     from earwitness.evaluation import Evaluation as Evaluation
     from earwitness.evaluation import evaluate as evaluate
     from earwitness.experiments.fusing import fuse as fuse
@@ -22,22 +23,25 @@ if TYPE_CHECKING:
     from earwitness.formats.trials import read_trials as read_trials
     from earwitness.model.clips import Clip as Clip
     from earwitness.model.comparison import Comparison as Comparison
-    from earwitness.model.describing import inspect as inspect
     from earwitness.model.loading import load as load
     from earwitness.model.model import Model as Model
     from earwitness.recipes.reading import list_recipes as list_recipes
     from earwitness.recipes.reading import read_recipe as read_recipe
     from earwitness.recipes.training import train as train
     from earwitness.report.files import write_report as write_report
+    from earwitness.store import Identification as Identification
+    from earwitness.store import Store as Store
 
 _HOMES = {
     "Clip": "model.clips",
     "Comparison": "model.comparison",
     "Evaluation": "evaluation",
+    "Identification": "store",
     "Model": "model.model",
+    "Store": "store",
     "evaluate": "evaluation",
     "fuse": "experiments.fusing",
-    "inspect": "model.describing",
+    "inspect": "describing",
     "list_recipes": "recipes.reading",
     "load": "model.loading",
     "make_trials": "experiments.trial_making",

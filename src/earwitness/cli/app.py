@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from earwitness.cli import batches, clips, results, training
+from earwitness.cli import batches, clips, results, speakers, training
 from earwitness.cli.printing import remark, show
 from earwitness.core.errors import FileAccessError, InputError, InputWarning
 
@@ -17,6 +17,11 @@ BAD_INPUT = 2
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for command in (
     clips.compare,
+    speakers.enrol,
+    speakers.verify,
+    speakers.identify,
+    speakers.speakers,
+    speakers.forget,
     training.train,
     training.calibrate,
     batches.trials,
@@ -28,6 +33,7 @@ for command in (
     clips.inspect,
 ):
     app.command()(command)
+app.command("enroll", hidden=True)(speakers.enrol)
 
 
 @app.callback(invoke_without_command=True)

@@ -6,6 +6,7 @@ from typer import Argument
 
 import earwitness
 from earwitness.cli import options
+from earwitness.cli.decisions import FalseAcceptRate, verdict
 from earwitness.cli.printing import outline, show
 from earwitness.core.costs import NIST_2006, Costs
 
@@ -24,6 +25,7 @@ def compare(
     miss_cost: options.MissCost = NIST_2006.miss,
     false_accept_cost: options.FalseAcceptCost = NIST_2006.false_accept,
     target_prior: options.TargetPrior = NIST_2006.target_prior,
+    false_accept_rate: FalseAcceptRate = None,
     as_json: options.Json = False,
 ) -> None:
     """Are two clips the same speaker?
@@ -34,21 +36,15 @@ def compare(
         raise earwitness.InputError("compare: name two clips.")
     costs = Costs(miss_cost, false_accept_cost, target_prior)
     *enrolment, test = options.clips(files, channel, start, end, raw_format, speech_labels)
-    result = earwitness.load(model, network=network).compare([*enrolment], test, costs=costs)
-    if result.llr is None:
-        verdict = f"Score {result.score:.3f}\nThe model is not calibrated, so it gives no decision."
-    else:
-        heading = "Same speaker" if result.same else "Not accepted as the same speaker"
-        verdict = (
-            f"{heading}\nLLR {result.llr:+.2f} (accepts from {result.threshold:+.2f}): "
-            f"{result.evidence}"
-        )
-    speech = f"Speech: {result.enrolment_seconds:.1f} s and {result.test_seconds:.1f} s"
-    show(result.to_dict(), f"{verdict}\n{speech}", as_json)
+    result = earwitness.load(model, network=network).compare(
+        enrolment, test, costs=costs, false_accept_rate=false_accept_rate
+    )
+    text = verdict(result, "Same speaker", "Not accepted as the same speaker")
+    show(result.to_dict(), text, as_json)
 
 
 def inspect(
-    file: Annotated[str, Argument(metavar="FILE", help="A model's name or file, or a clip.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A model, a store or a clip.")],
     model: options.ModelName = "default",
     network: options.Network = None,
     channel: options.Channel = None,
@@ -58,7 +54,7 @@ def inspect(
     speech_labels: options.ClipLabels = None,
     as_json: options.Json = False,
 ) -> None:
-    """Describe a model, or the speech found in a clip."""
+    """Describe a model, a store, or the speech found in a clip."""
     [clip] = options.clips([file], channel, start, end, raw_format, speech_labels)
     facts = earwitness.inspect(clip, model=model, network=network)
     show(facts, outline({k: v for k, v in facts.items() if k != "recipe"}), as_json)

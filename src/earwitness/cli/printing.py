@@ -18,8 +18,12 @@ def report_written(document: dict[str, Any], text: str, as_json: bool) -> None:
 
 
 def remark(message: str) -> None:
-    """Print one line. Control characters in a file's name must not drive the terminal."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """One line. Control characters in a name must not drive the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def outline(facts: dict[str, Any], indent: str = "") -> str:
@@ -27,8 +31,10 @@ def outline(facts: dict[str, Any], indent: str = "") -> str:
     for key, value in facts.items():
         label = f"{indent}{key.replace('_', ' ')}:"
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            items = (outline(item, indent + "    ").replace("    ", "  - ", 1) for item in value)
+            items = (f"{indent}  - {outline(item, indent + '    ').lstrip()}" for item in value)
             lines += [label, *items]
+        elif isinstance(value, dict):
+            lines += [label, outline(value, indent + "  ")]
         elif value is not None:
             lines.append(f"{label} {_plain(value)}")
     return "\n".join(lines)
@@ -40,4 +46,4 @@ def _plain(value: Any) -> str:
     if isinstance(value, list | tuple):
         is_range = len(value) == 2 and isinstance(value[0], float)
         return (" to " if is_range else ", ").join(map(_plain, value))
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) else printable(str(value))

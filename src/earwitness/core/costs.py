@@ -40,3 +40,16 @@ class Costs:
 
 
 NIST_2006 = Costs()
+
+
+def check_rate(false_accept_rate: float | None, costs: Costs) -> None:
+    """A false-accept rate is the other way to set a threshold."""
+    if false_accept_rate is None:
+        return
+    if not _SMALLEST <= false_accept_rate <= 0.5:
+        raise InputError(
+            f"false-accept rate {false_accept_rate:g}: give a fraction above 0 and up to 0.5, "
+            "such as 0.01 for 1 %."
+        )
+    if costs != NIST_2006:
+        raise InputError("false-accept rate: give either a rate, or costs and a prior.")

@@ -80,6 +80,7 @@ class DifferentVoiceError(InputError):
     """An enrolment clip is clearly not the voice of the others."""
 
     code = "different_voice"
+    clips: tuple[str, ...] = ()
 
 
 class DownloadError(InputError):

@@ -10,11 +10,11 @@ import numpy as np
 from earwitness.core.arrays import Floats, Indices
 from earwitness.core.trials import Pairs
 from earwitness.core.work import SHARD_SIZE, Map, stacked
-from earwitness.methods.background import speech_seconds
 from earwitness.methods.frontend.frontend import FrontEnd
 from earwitness.methods.scorers.contract import Scorer, Speakers
 from earwitness.methods.scores.calibration import Calibrator, Evidence
 from earwitness.methods.utterance import Utterance
+from earwitness.model.sides import Side, evidence_of
 
 _VOICEPRINT_VALUES_AT_ONCE = 1 << 25
 
@@ -49,12 +49,8 @@ class Branch:
         scores[np.concatenate(places)] = np.concatenate(parts)
         if not np.isfinite(scores).all():
             raise FloatingPointError("a score is not finite; this is a fault in earwitness")
-        enrolled = np.array([speech_seconds(group) for group in speakers])
-        tested = np.array([test.quality.speech_seconds for test in tests])
-        enrolled_snr = np.array([np.mean([u.quality.snr_db for u in group]) for group in speakers])
-        tested_snr = np.array([test.quality.snr_db for test in tests])
-        snr_db = np.minimum(enrolled_snr[pairs.models], tested_snr[pairs.tests])
-        return Evidence(scores, enrolled[pairs.models], tested[pairs.tests], snr_db)
+        enrolled = [Side.of([utterance.quality for utterance in group]) for group in speakers]
+        return evidence_of(scores, enrolled, [Side.of([test.quality]) for test in tests], pairs)
 
     def _score_shard(self, models: Any, tests: Sequence[Utterance], pairs: Pairs) -> Floats:
         used, ranks = np.unique(pairs.tests, return_inverse=True)

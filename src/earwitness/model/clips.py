@@ -1,8 +1,13 @@
 """Single clips, as ``compare`` takes them."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Real
+from typing import Any, Self
 
 from earwitness.core.audio import Audio, Span
+from earwitness.core.errors import InputError
+from earwitness.core.segments import Segment
 from earwitness.formats.audio import AudioSource, read_audio
 from earwitness.methods.frontend.quality import DECISION_SECONDS, require_speech
 from earwitness.methods.utterance import Utterance
@@ -28,6 +33,12 @@ class Clip:
     name: str | None = None
     longest: float | None = None
 
+    @classmethod
+    def of(cls, segment: Segment) -> Self:
+        s, whole = segment, (segment.start, segment.end, segment.channel) == (0, None, None)
+        name = None if whole else f"{s.path} (segment '{s.id}')"
+        return cls(s.path, channel=s.channel, start=s.start, end=s.end, speech=s.speech, name=name)
+
     def read(self) -> Audio:
         audio = read_audio(
             self.source,
@@ -48,3 +59,13 @@ class Clip:
 
 
 ClipSource = AudioSource | Clip
+
+
+def clip_list(clips: ClipSource | Sequence[ClipSource], owner: str) -> list[ClipSource]:
+    """One clip, or several. A pair that ends in a number is samples and their rate."""
+    given: Any = clips
+    is_samples = isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Real)
+    listed = list(given) if isinstance(given, list | tuple) and not is_samples else [given]
+    if not listed:
+        raise InputError(f"{owner}: the list of enrolment clips is empty.")
+    return listed

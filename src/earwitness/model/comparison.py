@@ -8,6 +8,14 @@ from typing import Any
 _STRENGTHS = ((10, "weak"), (100, "moderate"), (1e3, "moderately strong"), (1e4, "strong"))
 
 
+def in_words(llr: float) -> str:
+    if abs(llr) < math.log(2):
+        return "no real support either way"
+    words = (word for limit, word in _STRENGTHS if abs(llr) < math.log(limit))
+    side = "the same speaker" if llr > 0 else "different speakers"
+    return f"{next(words, 'very strong')} support for {side}"
+
+
 @dataclass(frozen=True)
 class Comparison:
     """``llr`` is the natural log of P(audio | same speaker) / P(audio | different speakers).
@@ -33,13 +41,7 @@ class Comparison:
     @property
     def evidence(self) -> str | None:
         """The likelihood ratio in words."""
-        if self.llr is None:
-            return None
-        if abs(self.llr) < math.log(2):
-            return "no real support either way"
-        words = (word for limit, word in _STRENGTHS if abs(self.llr) < math.log(limit))
-        side = "the same speaker" if self.llr > 0 else "different speakers"
-        return f"{next(words, 'very strong')} support for {side}"
+        return None if self.llr is None else in_words(self.llr)
 
     def to_dict(self) -> dict[str, Any]:
         decision = ("llr", "same", "threshold", "evidence") if self.llr is not None else ()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from earwitness.core.errors import FileAccessError, ModelError, did_you_mean
 from earwitness.core.structure import parts_of
@@ -44,10 +44,15 @@ def load(
     A model built on a pretrained network takes it from the ONNX file ``network`` or, for CAM++,
     from the hub.
     """
+    with read_errors(model), model_path(model).open("rb") as file:
+        return opened_model(file, os.fspath(model), network)
+
+
+def opened_model(file: BinaryIO, name: str, network: NetworkSource | None) -> Model:
     opened = cache(lambda: OnnxNetwork(network))
 
     def with_network(**fields: Any) -> PretrainedFrontEnd:
-        opened().require(fields["signature"], os.fspath(model))
+        opened().require(fields["signature"], name)
         fields["embedder"] = opened()
         return PretrainedFrontEnd(**fields)
 
@@ -56,10 +61,9 @@ def load(
         "Branch": Branch,
         "PretrainedFrontEnd": with_network,
     }
-    with read_errors(model), model_path(model).open("rb") as file:
-        loaded = read_model(file, model, {**storable_types(), **types})
+    loaded = read_model(file, name, {**storable_types(), **types})
     if not isinstance(loaded, Model):
-        raise ModelError(f"{model}: not an earwitness model.")
+        raise ModelError(f"{name}: not an earwitness model.")
     if network is not None and not any(parts_of(loaded, PretrainedFrontEnd)):
-        raise ModelError(f"{model}: this model uses no pretrained network. Try --model neural.")
+        raise ModelError(f"{name}: this model uses no pretrained network. Try --model neural.")
     return loaded

@@ -13,22 +13,22 @@ import numpy as np
 from earwitness.compute.extraction import utterances_of
 from earwitness.compute.runner import Runner, RunOptions, running, single_threaded_blas
 from earwitness.core.arrays import Floats, Indices
-from earwitness.core.costs import NIST_2006, Costs
-from earwitness.core.errors import BandwidthError, InputError, InputWarning
+from earwitness.core.costs import NIST_2006, Costs, check_rate
+from earwitness.core.errors import BandwidthError, InputWarning, ModelError
 from earwitness.core.segments import Segment
 from earwitness.core.trials import Pairs, Scores
 from earwitness.core.work import Map, serial_map
 from earwitness.formats.datasets import DataSource, read_dataset
 from earwitness.formats.output import replacing
 from earwitness.formats.trials import TrialSource, read_trials
-from earwitness.methods.background import speaker_code, speech_seconds
+from earwitness.methods.background import speaker_code
 from earwitness.methods.frontend.quality import DECISION_SECONDS
 from earwitness.methods.scorers.contract import Speakers
-from earwitness.methods.scores.calibration import Calibration
+from earwitness.methods.scores.calibration import Calibration, Calibrator, Evidence
 from earwitness.methods.utterance import Utterance
 from earwitness.model.branch import Branch
 from earwitness.model.calibrating import calibrated, calibration_segments, stale_branches
-from earwitness.model.clips import Clip, ClipSource
+from earwitness.model.clips import Clip, ClipSource, clip_list
 from earwitness.model.comparison import Comparison
 from earwitness.model.file import write_model
 from earwitness.model.lists import EnrolmentSource, trial_segments
@@ -56,42 +56,71 @@ class Model:
 
     def compare(
         self,
-        a: ClipSource | list[ClipSource],
+        a: ClipSource | Sequence[ClipSource],
         b: ClipSource,
         *,
         costs: Costs = NIST_2006,
+        false_accept_rate: float | None = None,
         **part: Any,
     ) -> Comparison:
         """Is ``b`` the speaker of ``a``, which may be a list of one speaker's clips?
 
+        The threshold follows from ``costs``, or else lets ``false_accept_rate`` of impostors pass.
         ``channel``, ``start``, ``end`` and ``raw_format`` apply to every clip that is not a
         ``Clip`` with its own.
         """
-        sources = [*(a if isinstance(a, list) else [a]), b]
-        if len(sources) < 2:
-            raise InputError("compare: the list of enrolment clips is empty.")
+        check_rate(false_accept_rate, costs)
         with single_threaded_blas():
-            clips = (s if isinstance(s, Clip) else Clip(s, **part) for s in sources)
-            *enrolment, test = utterances = [clip.utterance() for clip in clips]
-            if unsuited := self._unsuited(utterances):
-                raise BandwidthError(
-                    f"{unsuited[0].name}: it has no sound above the telephone band, and the model "
-                    f"'{self.name}' needs wideband audio. Train with --set narrowband=true."
+            *enrolment, test = clips = self.heard([*clip_list(a, "compare"), b], **part)
+            branch = self.branches[self.choice(all(clip.quality.wideband for clip in clips))]
+            evidence = branch.evidence([enrolment], [test], Pairs.every(1, 1), serial_map)
+        return self.verdict(branch, evidence, costs, false_accept_rate)
+
+    def heard(self, clips: Sequence[ClipSource], **part: Any) -> list[Utterance]:
+        """Read clips, and refuse any that this model cannot decide on."""
+        utterances = [(c if isinstance(c, Clip) else Clip(c, **part)).utterance() for c in clips]
+        if unsuited := self._unsuited(utterances):
+            raise BandwidthError(
+                f"{unsuited[0].name}: it has no sound above the telephone band, and the model "
+                f"'{self.name}' needs wideband audio. Train with --set narrowband=true."
+            )
+        return utterances
+
+    def choice(self, wideband: bool) -> int:
+        """The branch for a pair that has sound above the telephone band on both sides, or not."""
+        return 0 if wideband else len(self.branches) - 1
+
+    def calibrator_of(self, branch: Branch) -> Calibrator:
+        if branch.calibrator is None:
+            raise ModelError(f"{self.name}: this model is not calibrated, so it cannot decide.")
+        return branch.calibrator
+
+    def verdict(
+        self, branch: Branch, evidence: Evidence, costs: Costs, false_accept_rate: float | None
+    ) -> Comparison:
+        """Decide one trial."""
+        score, enrolled, tested, _ = (float(values[0]) for values in evidence)
+        if not self.calibrated:
+            return Comparison(score, None, None, round(enrolled, 3), tested)
+        calibrator = self.calibrator_of(branch)
+        bound, threshold = calibrator.bounds[1], costs.threshold
+        if false_accept_rate is not None:
+            threshold = float(
+                calibrator.bounded(np.array(calibrator.threshold_for(false_accept_rate)))
+            )
+            if false_accept_rate < np.exp(-bound):
+                _warn(
+                    f"{self.name}: its calibration data shows false-accept rates down to "
+                    f"{np.exp(-bound):.1g}, so the threshold for {false_accept_rate:g} is an "
+                    "extrapolation. Calibrate on more speakers."
                 )
-            scores, llrs = self._scores([enrolment], [test], Pairs.every(1, 1), serial_map)
-        bound = min((b.calibrator.bounds[1] for b in self.branches if b.calibrator), default=np.inf)
-        if costs.threshold >= bound:
+        elif threshold >= bound:
             _warn(
                 f"{self.name}: its calibration data supports LLRs up to {bound:.2f}, so a "
-                f"threshold of {costs.threshold:.2f} accepts nobody. Calibrate on more speakers."
+                f"threshold of {threshold:.2f} accepts nobody. Calibrate on more speakers."
             )
-        return Comparison(
-            score=float(scores[0]),
-            llr=float(llrs[0]) if self.calibrated else None,
-            threshold=costs.threshold if self.calibrated else None,
-            enrolment_seconds=round(speech_seconds(enrolment), 3),
-            test_seconds=test.quality.speech_seconds,
-        )
+        llr = float(calibrator.llrs(evidence)[0])
+        return Comparison(score, llr, threshold, round(enrolled, 3), tested)
 
     def score(
         self,
@@ -200,7 +229,7 @@ class Model:
         wide_models = np.array([all(u.quality.wideband for u in group) for group in speakers])
         wide_tests = np.array([test.quality.wideband for test in tests])
         wide = wide_models[pairs.models] & wide_tests[pairs.tests]
-        return np.where(wide, 0, len(self.branches) - 1)
+        return np.where(wide, self.choice(True), self.choice(False))
 
     def _scores(
         self, speakers: Speakers, tests: Sequence[Utterance], pairs: Pairs, run: Map

@@ -1,6 +1,6 @@
 """The slots that a recipe fills, and which fillings go together."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -31,7 +31,10 @@ class Warping(Settings):
 
 
 class System(Settings):
-    """One chain from audio to a score, in the order that data flows through it."""
+    """One chain from audio to a score, in the order that data flows through it.
+
+    ``branch`` keeps it to the wideband or the narrowband half of a model.
+    """
 
     seed: Natural = 0
     augmentation: Augmentation = Augmentation()
@@ -49,6 +52,7 @@ class System(Settings):
     scorer: MixtureScorers | VectorScorers = TopN()
     normalisation: Normalisation = Normalisation()
     weight: Positive = 1.0
+    branch: Literal["both", "wideband", "narrowband"] = "both"
 
     def __post_init__(self) -> None:
         scorer = self.scorer.__struct_config__.tag

@@ -90,7 +90,13 @@ def _with_network(plan: Recipe, path: NetworkSource | None, name: str) -> Recipe
 def _bands(plan: Recipe, wideband: bool, name: str) -> list[list[System]]:
     """The recipe's systems at each rate to train, widest first."""
     rates = [WIDEBAND_RATE] * wideband + [NARROWBAND_RATE] * (plan.narrowband or not wideband)
-    bands = [[at_rate(system, rate, name) for system in plan.systems.values()] for rate in rates]
+    bands = []
+    for rate in rates:
+        band = "wideband" if rate == WIDEBAND_RATE else "narrowband"
+        systems = [system for system in plan.systems.values() if system.branch in ("both", band)]
+        if not systems:
+            raise RecipeError(f"{name}: no system is for the {band} branch. Set one's branch key.")
+        bands.append([at_rate(system, rate, name) for system in systems])
     return bands[:1] if bands[0] == bands[-1] else bands
 
 

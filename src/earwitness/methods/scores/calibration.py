@@ -1,7 +1,7 @@
 """From a score and the seconds of speech behind it to a log-likelihood ratio."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from earwitness.methods.scores.logistic import Affine, fit_logistic
 # An LLR is reported as it is up to this share of its bound, and compressed from there on.
 _KNEE = 0.75
 _SLOPE_TERMS = 4
+_RATES = (0.5, 0.2, 0.1, 0.03, 0.01, 0.003, 0.001)
+_FEWEST_ERRORS = 10
 _IGNORED = (DECISION_SECONDS, DECISION_SECONDS)
 
 Range = tuple[float, float]
@@ -32,7 +34,11 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Calibrator:
-    """``seconds`` and ``snr_db`` are the ranges it was fitted on; one value means "ignored"."""
+    """``seconds`` and ``snr_db`` are the ranges it was fitted on; one value means "ignored".
+
+    ``impostors`` pairs falling false-accept rates with the unbounded LLR that gave each. Its
+    default is what holds for any true LLR: a threshold of −log(rate) keeps to that rate.
+    """
 
     slope: Affine
     offset: Affine
@@ -40,6 +46,7 @@ class Calibrator:
     seconds: Range
     snr_db: Range
     bounds: Range
+    impostors: tuple[tuple[float, float], ...] = ((1.0, 0.0),)
 
     def unbounded(self, evidence: Evidence) -> Floats:
         terms = _side_terms(evidence, self.seconds, self.snr_db)
@@ -51,8 +58,17 @@ class Calibrator:
         return np.asarray(llrs * np.minimum(shorter / self.seconds[0], 1))
 
     def llrs(self, evidence: Evidence) -> Floats:
+        return self.bounded(self.unbounded(evidence))
+
+    def threshold_for(self, false_accept_rate: float, people: int = 1) -> float:
+        """The unbounded LLR that this share of impostors reach, against any of ``people``."""
+        rates, llrs = np.transpose(self.impostors)
+        rarity, rarities = math.log(people / false_accept_rate), -np.log(rates)
+        # Past what was measured, a true LLR's tail falls at least as fast as e^−LLR.
+        return float(np.interp(rarity, rarities, llrs) + max(rarity - rarities[-1], 0))
+
+    def bounded(self, llrs: Floats) -> Floats:
         """Approach the bounds without reaching them, so that rankings are kept."""
-        llrs = self.unbounded(evidence)
         bound = np.where(llrs < 0, -self.bounds[0], self.bounds[1])
         excess, room = np.maximum(np.abs(llrs) - _KNEE * bound, 0), (1 - _KNEE) * bound
         return np.asarray(llrs - np.sign(llrs) * excess**2 / (room + excess))
@@ -89,7 +105,7 @@ class Calibration(Settings):
                 "Check the speaker labels of the calibration data."
             )
         first, slopes, offsets = np.split(fitted.weights, [1, inputs.shape[1] - terms.shape[1]])
-        return Calibrator(
+        calibrator = Calibrator(
             slope=Affine(slopes, float(first[0])),
             offset=Affine(offsets, fitted.bias),
             least_slope=0.02 / float(scores.std()),
@@ -97,6 +113,23 @@ class Calibration(Settings):
             snr_db=snr_db,
             bounds=(-math.log1p(targets), math.log1p(nontargets)),
         )
+        impostors = Evidence(*(values[~is_target] for values in evidence))
+        return replace(calibrator, impostors=_tail(calibrator, impostors, nontargets))
+
+
+def _tail(calibrator: Calibrator, impostors: Evidence, independent: int) -> tuple[Range, ...]:
+    """The threshold for each rate that the data can show, at the duration where it is highest."""
+    llrs = calibrator.unbounded(impostors)
+    octaves = np.log2(np.minimum(impostors.enrolment_seconds, impostors.test_seconds)).round()
+    groups = [llrs[octaves == octave] for octave in np.unique(octaves)]
+    tail = []
+    for rate in _RATES:
+        if rate * independent < 1 or rate * len(llrs) < _FEWEST_ERRORS:
+            break
+        measurable = [group for group in groups if rate * len(group) >= _FEWEST_ERRORS]
+        tail.append(max(np.quantile(group, 1 - rate) for group in measurable or [llrs]))
+    rising = np.maximum.accumulate(tail).tolist()
+    return tuple(zip(_RATES, rising, strict=False)) or calibrator.impostors
 
 
 def _range(values: Floats) -> Range:

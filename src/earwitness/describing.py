@@ -1,4 +1,4 @@
-"""Plain facts about a model, or about the speech in a clip."""
+"""Plain facts about a model, a store, or the speech in a clip."""
 
 import os
 import zipfile
@@ -16,24 +16,41 @@ from earwitness.model.clips import Clip, ClipSource
 from earwitness.model.loading import bundled_models, load
 from earwitness.model.model import Model
 from earwitness.model.onnx import NetworkSource
+from earwitness.store import Store
+from earwitness.store.database import is_database
 
 
 def inspect(
-    target: Model | ClipSource,
+    target: Model | Store | ClipSource,
     *,
     model: Model | str = "default",
     network: NetworkSource | None = None,
 ) -> dict[str, Any]:
-    """Describe a model, by object, name or path, or a clip as ``model`` hears it."""
+    """Describe a model, by object, name or path, a store, or a clip as ``model`` hears it."""
     path = target.source if isinstance(target, Clip) else target
-    if isinstance(path, str | os.PathLike) and (
+    if isinstance(path, str | os.PathLike) and is_database(path):
+        target = Store(path, network=network)
+    elif isinstance(path, str | os.PathLike) and (
         path in bundled_models() or Path(path).suffix == ".model" or zipfile.is_zipfile(path)
     ):
         target = load(path, network=network)
+    if isinstance(target, Store):
+        return _store_facts(target)
     if isinstance(target, Model):
         return _model_facts(target)
     clip = target if isinstance(target, Clip) else Clip(target)
     return _clip_facts(clip, model if isinstance(model, Model) else load(model, network=network))
+
+
+def _store_facts(store: Store) -> dict[str, Any]:
+    speakers = store.speakers()
+    return {
+        "type": "store",
+        "path": str(store.path),
+        "speakers": len(speakers),
+        "clips": sum(speaker.clips for speaker in speakers),
+        "model": {key: fact for key, fact in _model_facts(store.model).items() if key != "recipe"},
+    }
 
 
 def _model_facts(model: Model) -> dict[str, Any]:

@@ -1,0 +1,8 @@
+"""Enrolled speakers in one SQLite file."""
+
+from earwitness.store.bulk import BulkEnrolment
+from earwitness.store.identification import Candidate, Identification
+from earwitness.store.records import Speaker
+from earwitness.store.store import Store
+
+__all__ = ["BulkEnrolment", "Candidate", "Identification", "Speaker", "Store"]

@@ -1,0 +1,97 @@
+"""Enrolling a whole data set, without the cache and without stopping at a bad file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from earwitness.compute.progress import tracked
+from earwitness.compute.runner import single_threaded_blas
+from earwitness.core.errors import (
+    DifferentVoiceError,
+    FileAccessError,
+    InputError,
+    NameTakenError,
+    StoreError,
+)
+from earwitness.core.segments import Segment
+from earwitness.formats.datasets import DataSource, read_dataset
+from earwitness.methods.utterance import Utterance
+from earwitness.model.clips import Clip
+from earwitness.store.names import checked_name
+from earwitness.store.records import Speaker
+
+if TYPE_CHECKING:
+    from earwitness.store.store import Store
+
+
+class LeftOut(NamedTuple):
+    """A clip, or a whole speaker, with the code and message of its error."""
+
+    speaker: str
+    error: str
+    message: str
+
+
+@dataclass(frozen=True)
+class BulkEnrolment:
+    enrolled: tuple[Speaker, ...]
+    left_out: tuple[LeftOut, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "enrolled": [speaker.to_dict() for speaker in self.enrolled],
+            "left_out": [item._asdict() for item in self.left_out],
+        }
+
+
+def enrol_dataset(
+    store: "Store", data: DataSource, flags: dict[str, bool], jobs: int | None, progress: bool
+) -> BulkEnrolment:
+    from joblib import Parallel, delayed
+
+    speakers: dict[str, list[Segment]] = {}
+    for segment in read_dataset(data):
+        speakers.setdefault(segment.speaker, []).append(segment)
+    enrol = delayed(partial(_enrol_speaker, store, flags))
+    with single_threaded_blas():
+        run = Parallel(jobs or -1, require="sharedmem", return_as="generator")
+        results = run(enrol(name, segments) for name, segments in speakers.items())
+        outcomes = list(tracked(results, len(speakers), "Enrolling") if progress else results)
+    return BulkEnrolment(
+        tuple(speaker for speaker, _ in outcomes if speaker),
+        tuple(item for _, left_out in outcomes for item in left_out),
+    )
+
+
+def _enrol_speaker(
+    store: "Store", flags: dict[str, bool], name: str, segments: Sequence[Segment]
+) -> tuple[Speaker | None, list[LeftOut]]:
+    left_out: list[LeftOut] = []
+
+    def note(error: InputError) -> None:
+        left_out.append(LeftOut(name, error.code, str(error)))
+
+    model, clips = store.model, list[Utterance]()
+    try:
+        store.check_enrolment(checked_name(name), len(segments), flags["add"], flags["replace"])
+    except (FileAccessError, StoreError):
+        raise
+    except InputError as error:
+        note(error)
+        return None, left_out
+    for segment in segments:
+        try:
+            clips += model.heard([Clip.of(segment)])
+        except InputError as error:
+            note(error)
+    while clips:
+        try:
+            return store.enrol_heard(model, checked_name(name), clips, **flags), left_out
+        except NameTakenError as error:
+            note(error)
+            break
+        except DifferentVoiceError as error:
+            note(error)
+            clips = [clip for clip in clips if clip.name not in error.clips]
+    return None, left_out

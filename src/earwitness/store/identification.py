@@ -1,0 +1,74 @@
+"""The answer to "which of these people is it, if any?"."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from earwitness.core.arrays import Floats
+from earwitness.core.costs import Costs
+from earwitness.methods.utterance import Utterance
+from earwitness.model.comparison import in_words
+from earwitness.model.model import Model
+from earwitness.store.gallery import Gallery
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """``llr`` is what ``verify`` would report, and stays within the calibration's bounds.
+
+    The threshold of a large store lies beyond those, so ``unbounded_llr`` is what meets it.
+    """
+
+    speaker: str
+    llr: float
+    unbounded_llr: float
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Identification:
+    """``speaker`` is None for a stranger. ``candidates`` are the likeliest of ``enrolled``."""
+
+    speaker: str | None
+    candidates: tuple[Candidate, ...]
+    threshold: float
+    enrolled: int
+    speech_seconds: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"candidates": [asdict(c) for c in self.candidates]}
+
+
+def identified(
+    model: Model,
+    gallery: Gallery,
+    clip: Utterance,
+    top: int,
+    costs: Costs,
+    false_accept_rate: float | None,
+) -> Identification:
+    """Each enrolled person is another chance of a false accept, so they share the allowance."""
+    count, blocks = len(gallery.names), gallery.blocks.values()
+    branches = {block.branch for block in blocks} or set(model.branches[:1])
+    tests = {branch: branch.scorer.represent([clip]) for branch in branches}
+    unbounded: list[Floats] = [np.empty(0)]
+    llrs: list[Floats] = [np.empty(0)]
+    for block in blocks:
+        calibrator = model.calibrator_of(block.branch)
+        unbounded.append(calibrator.unbounded(block.evidence(clip, tests[block.branch])))
+        llrs.append(calibrator.bounded(unbounded[-1]))
+    scores, reported = np.concatenate(unbounded), np.concatenate(llrs)
+    if false_accept_rate is None:
+        threshold = costs.threshold + math.log(max(count, 1))
+    else:
+        calibrators = map(model.calibrator_of, branches)
+        threshold = max(c.threshold_for(false_accept_rate, max(count, 1)) for c in calibrators)
+    best = np.argpartition(-scores, min(top, count) - 1)[:top] if count else np.empty(0, int)
+    candidates = tuple(
+        Candidate(gallery.names[i], float(reported[i]), float(scores[i]), in_words(reported[i]))
+        for i in sorted(best.tolist(), key=lambda i: (-scores[i], gallery.names[i]))
+    )
+    named = candidates[0].speaker if count and scores.max() >= threshold else None
+    return Identification(named, candidates, threshold, count, clip.quality.speech_seconds)
