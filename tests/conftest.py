@@ -18,7 +18,8 @@ def shared():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Tests never read or fill the user's own cache."""
+    """Tests never read or fill the user's own cache or store."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EARWITNESS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("EARWITNESS_STORE", str(tmp_path_factory.mktemp("store") / "speakers.db"))
         yield

@@ -65,3 +65,9 @@ def test_it_trains_calibrates_saves_and_gives_one_score_by_every_route(
     clips = [unseen / f"v200-{take}.wav" for take in range(3)]
     assert model.compare(clips[:2], clips[2]).llr == pytest.approx(several.values[0], abs=1e-6)
     assert not np.isclose(*several.values, rtol=0, atol=1e-6)
+
+    earwitness.Store(tmp_path / "store", model=trained).enrol("both", clips[0])
+    store = earwitness.Store(tmp_path / "store", network=network)
+    store.enrol("both", clips[1], add=True, force=True)
+    for result in (store.verify("both", clips[2]), store.identify(clips[2]).candidates[0]):
+        assert result.llr == pytest.approx(several.values[0], abs=1e-4)

@@ -95,6 +95,8 @@ def has_tables(db: sqlite3.Connection, path: Path) -> bool:
             f"{path}: it is in format {version}, and this earwitness reads up to "
             f"{FORMAT_VERSION}. Upgrade earwitness."
         )
+    if not db.execute("SELECT 1 FROM state").fetchone():
+        raise damaged(path)
     return True
 
 
