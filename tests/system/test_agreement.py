@@ -11,7 +11,7 @@ import soundfile
 from voices import speak
 
 import earwitness
-from earwitness.compute import extraction
+from earwitness.compute import takes
 from earwitness.compute.cache import MISSING, Cache
 from earwitness.methods.frontend.frontend import FrontEnd
 from earwitness.methods.gmm import aligner
@@ -77,7 +77,7 @@ def test_a_recording_is_decoded_once_and_its_segments_equal_cut_clips(
     rows = ["id,path,speaker,channel,start,end", "a,call.wav,x,1,0,3", "b,call.wav,x,1,2.5,6"]
     (tmp_path / "data.csv").write_text("\n".join([*rows, "c,call.wav,y,2,1,4"]))
     (tmp_path / "trials").write_text("a b\na c\n")
-    model, decodes = earwitness.load(model_file), count_calls(extraction, "decode")
+    model, decodes = earwitness.load(model_file), count_calls(takes, "decode")
     for _ in range(2):
         scores = model.score(tmp_path / "data.csv", tmp_path / "trials", cache=tmp_path / "cache")
     assert len(decodes) == 1
@@ -91,7 +91,7 @@ def test_the_cache_follows_content_not_paths(model_file, unseen, tmp_path, count
     model, copy = earwitness.load(model_file), shutil.copytree(unseen, tmp_path / "copy")
     before = model.score(unseen, unseen / "trials").values
     shutil.copyfile(copy / "v205-0.wav", copy / "v200-0.wav")
-    decodes = count_calls(extraction, "decode")
+    decodes = count_calls(takes, "decode")
     after = model.score(copy, copy / "trials").values
     assert not decodes
     assert after[0] == model.compare(copy / "v205-0.wav", copy / "v200-1.wav").llr != before[0]

@@ -10,7 +10,7 @@ import soundfile
 from voices import speak, write_speakers
 
 import earwitness
-from earwitness.compute import extraction
+from earwitness.compute.takes import Analyser
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, 48000)
 CLIPS = {
@@ -25,7 +25,7 @@ CLIPS = {
 
 @pytest.fixture
 def no_decoding(monkeypatch):
-    monkeypatch.setattr(extraction, "_from_recording", lambda *_: pytest.fail("audio was read"))
+    monkeypatch.setattr(Analyser, "recording", lambda *_: pytest.fail("audio was read"))
 
 
 @pytest.mark.parametrize("kind", CLIPS)

@@ -1,13 +1,17 @@
 """Arguments and options that several commands share."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
 from earwitness.core.errors import InputError
 
 if TYPE_CHECKING:
+    from earwitness.compute.runner import RunOptions
     from earwitness.core.segments import Segments
     from earwitness.model.clips import Clip
 
@@ -60,10 +64,39 @@ CacheFolder = Annotated[
         "--cache",
         metavar="DIR",
         envvar="EARWITNESS_CACHE",
-        help="Where features and UBMs are kept between runs.",
+        help="Where features and finished stages are kept between runs.",
         rich_help_panel=_RUN,
     ),
 ]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on a Dask cluster: tcp://HOST:8786.", rich_help_panel=_RUN),
+]
+SkipBad = Annotated[
+    bool,
+    Option("--skip-bad", help="Go on without bad recordings, and list them.", rich_help_panel=_RUN),
+]
+
+
+@contextmanager
+def batch(
+    jobs: int | None, cache: str | None, scheduler: str | None, skip_bad: bool
+) -> Iterator[tuple["RunOptions", dict[str, Any]]]:
+    """Yield the library's options, and the part of a JSON reply that lists what gets left out."""
+    from earwitness.compute.bad_recordings import LeftOutWarning
+
+    left_out: dict[str, list[Any]] = {"recordings": []}
+    show = warnings.showwarning
+
+    def show_and_list(message: Any, *where: Any, **more: Any) -> None:
+        if isinstance(message, LeftOutWarning):
+            left_out.setdefault(message.kind, []).extend(message.items)
+        show(message, *where, **more)
+
+    run: RunOptions = {"jobs": jobs, "cache": cache, "scheduler": scheduler, "skip_bad": skip_bad}
+    with warnings.catch_warnings():
+        warnings.showwarning = show_and_list
+        yield run | {"progress": True}, {"left_out": left_out} if skip_bad else {}
 
 
 def clips(

@@ -1,6 +1,6 @@
 """Commands that make models."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -30,7 +30,9 @@ def train(
     speech_labels: options.DataLabels = None,
     compact: Annotated[bool, Option("--compact", help="Round for a smaller file.")] = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     cache: options.CacheFolder = None,
+    skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
 ) -> None:
     """Fit a recipe to background speech, and write one model file."""
@@ -44,17 +46,11 @@ def train(
     for other in filter(None, {calibrate}.union(*map(data_names, systems))):
         inputs += options.dataset(other)[1]
     check_output(out, [recipe_path(recipe), network, *inputs])
-    model = earwitness.train(
-        recipe,
-        data,
-        calibrate=calibrate,
-        settings=settings,
-        network=network,
-        jobs=jobs,
-        cache=cache,
-        progress=True,
-    )
-    _save(model, out, compact, as_json)
+    with options.batch(jobs, cache, scheduler, skip_bad) as (run, left_out):
+        model = earwitness.train(
+            recipe, data, calibrate=calibrate, settings=settings, network=network, **run
+        )
+    _save(model, out, compact, left_out, as_json)
 
 
 def calibrate(
@@ -64,7 +60,9 @@ def calibrate(
     network: options.Network = None,
     speech_labels: options.DataLabels = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     cache: options.CacheFolder = None,
+    skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
 ) -> None:
     """Refit a model's calibration on your own speakers."""
@@ -73,10 +71,9 @@ def calibrate(
 
     segments, inputs = options.dataset(data, speech_labels)
     check_output(out, [model_path(model), network, *inputs])
-    refitted = earwitness.load(model, network=network).calibrate(
-        segments, jobs=jobs, cache=cache, progress=True
-    )
-    _save(refitted, out, False, as_json)
+    with options.batch(jobs, cache, scheduler, skip_bad) as (run, left_out):
+        refitted = earwitness.load(model, network=network).calibrate(segments, **run)
+    _save(refitted, out, False, left_out, as_json)
 
 
 def recipes(
@@ -100,8 +97,8 @@ def recipes(
         show(msgspec.to_builtins(recipe), as_toml(recipe).rstrip(), as_json)
 
 
-def _save(model: "Model", out: str, compact: bool, as_json: bool) -> None:
+def _save(model: "Model", out: str, compact: bool, left_out: dict[str, Any], as_json: bool) -> None:
     model.save(out, compact=compact)
     state = "calibrated" if model.calibrated else "not calibrated: it gives scores, not decisions"
     document = {"model": out, "recipe": model.name, "calibrated": model.calibrated}
-    report_written(document, f"Wrote {out} ({state}).", as_json)
+    report_written(document | left_out, f"Wrote {out} ({state}).", as_json)

@@ -1,1 +1,1 @@
-"""Who does the work and what is kept of it: threads, progress and the cache."""
+"""Who does the work and what is kept of it: threads, a cluster, progress and the cache."""

@@ -2,15 +2,18 @@
 
 import contextlib
 import os
+import shutil
+import time
 import zlib
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from earwitness.core.structure import as_tree, from_tree
+from earwitness.core.structure import as_tree, from_tree, parts_of
 from earwitness.formats.output import write_errors
 from earwitness.methods.catalogue import storable_types
 
@@ -20,6 +23,11 @@ LIMIT_BYTES = 10 * 2**30
 MISSING = object()
 
 _CHECKSUM_BYTES = 4
+# An entry is written and read whole, which doubles the memory that its value takes.
+_LARGEST_ENTRY_BYTES = 2**30
+# Long enough for a run that was interrupted on a Friday to resume on the Monday.
+_SPARED_SECONDS = 4 * 24 * 3600
+_LEAST_FREE_BYTES = 10 * 2**30
 
 
 @dataclass(frozen=True)
@@ -42,19 +50,26 @@ class Cache:
         """Return the value, or MISSING."""
         path = self._path(key)
         try:
-            content = memoryview(path.read_bytes())
+            tree = _decoded(memoryview(path.read_bytes()))
+            if tree is MISSING:
+                path.unlink()  # or it would count as present, and never be made again
+                return MISSING
             os.utime(path)
         except OSError:
             return MISSING
-        body = content[_CHECKSUM_BYTES:]
-        if not body or content[:_CHECKSUM_BYTES] != _checksum(body):
-            return MISSING
-        return from_tree(msgspec.msgpack.decode(body), storable_types(), _unpacked)
+        return from_tree(tree, storable_types(), _unpacked)
 
     def __contains__(self, key: str) -> bool:
-        return self._path(key).exists()
+        """Asking counts as a use."""
+        try:
+            os.utime(self._path(key))
+        except OSError:
+            return False
+        return True
 
     def put(self, key: str, value: object) -> None:
+        if sum(array.nbytes for array in parts_of(value, np.ndarray)) > _LARGEST_ENTRY_BYTES:
+            return
         # No rename is needed: a reader that meets a half-written entry sees a bad checksum.
         body = msgspec.msgpack.encode(as_tree(value, _packed))
         with write_errors(f"cache {self.folder.parent}"):
@@ -62,19 +77,36 @@ class Cache:
             with self._path(key).open("wb") as file:
                 file.writelines([_checksum(body), body])
 
-    def trim(self, limit: int = LIMIT_BYTES) -> None:
-        """Delete the entries that have gone unused longest, until the rest fit."""
+    def trim(self, limit: int = LIMIT_BYTES, now: float | None = None) -> None:
+        """Delete the entries that have gone unused longest, until the rest fit.
+
+        A large run that is going on, or waits to be resumed, may need more than the limit. So
+        what was used in the days before ``now`` goes only while the disk is nearly full.
+        """
+        recent = (now or time.time()) - _SPARED_SECONDS
         with contextlib.suppress(FileNotFoundError):  # another run is trimming too
             entries = [(entry.stat(), entry.path) for entry in os.scandir(self.folder)]
             excess = sum(status.st_size for status, _ in entries) - limit
+            lacking = _LEAST_FREE_BYTES - shutil.disk_usage(self.folder).free
             for status, path in sorted(entries, key=lambda entry: entry[0].st_mtime):
-                if excess <= 0:
+                if excess <= 0 or (status.st_mtime > recent and lacking <= 0):
                     break
                 Path(path).unlink()
-                excess -= status.st_size
+                excess, lacking = excess - status.st_size, lacking - status.st_size
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{VERSION}-{key}"
+
+
+def as_stored(value: object) -> Any:
+    """What ``get`` would return of a value. An array's layout can change the last bit of a sum."""
+    return from_tree(as_tree(value, partial(np.asarray, order="C")), storable_types(), np.asarray)
+
+
+def _decoded(content: memoryview) -> Any:
+    body = content[_CHECKSUM_BYTES:]
+    sound = body and content[:_CHECKSUM_BYTES] == _checksum(body)
+    return msgspec.msgpack.decode(body) if sound else MISSING
 
 
 def _checksum(body: bytes | memoryview) -> bytes:
@@ -82,7 +114,7 @@ def _checksum(body: bytes | memoryview) -> bytes:
 
 
 def _packed(array: np.ndarray) -> object:
-    return array.dtype.str, array.shape, array.tobytes()
+    return array.dtype.str, array.shape, array.ravel().view(np.uint8).data
 
 
 def _unpacked(packed: Any) -> np.ndarray:

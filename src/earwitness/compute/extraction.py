@@ -1,72 +1,53 @@
-"""From segments to utterances. A recording is decoded once, and its frames wait in the cache."""
+"""From segments to utterances, whose frames wait in the cache."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Generator, Sequence
 from functools import partial
 from pathlib import Path
 
-from earwitness.compute.cache import MISSING, Cache
+from earwitness.compute.bad_recordings import Faults, refusal, warn_left_out
+from earwitness.compute.remote import ClusterError
 from earwitness.compute.runner import Runner
-from earwitness.core.arrays import Floats
-from earwitness.core.audio import Audio
-from earwitness.core.errors import AudioError, TooLittleSpeechError
+from earwitness.compute.takes import Analysed, Analyser, Take
+from earwitness.core.errors import FileAccessError, InputError, UnsuitableDataError
 from earwitness.core.segments import Segment
-from earwitness.core.structure import fingerprint
-from earwitness.formats.audio import decode
-from earwitness.formats.files import read_errors
-from earwitness.methods.augment.edits import Edit
-from earwitness.methods.frontend.frontend import FrontEnd, working_rate
-from earwitness.methods.frontend.quality import DECISION_SECONDS, Quality, assess, require_speech
+from earwitness.core.structure import Unstored, parts_of
+from earwitness.methods.frontend.frontend import FrontEnd
+from earwitness.methods.frontend.quality import Quality
 from earwitness.methods.utterance import Utterance
+
+__all__ = ["Take", "extract", "is_wideband", "mostly_wideband", "utterances_of"]
 
 _SURVEYED_SEGMENTS = 12
 # Narrowband audio in a wideband model does more harm than the reverse.
 _WIDEBAND_SHARE = 0.75
 
 
-@dataclass(frozen=True)
-class Take:
-    """A segment after some edits, and the front ends whose frames of it will be wanted.
-
-    ``if_narrow`` replaces those front ends should the audio turn out to be narrowband.
-    """
-
-    segment: Segment
-    edits: tuple[Edit, ...] = ()
-    frontends: tuple[FrontEnd, ...] = ()
-    if_narrow: tuple[FrontEnd, ...] = ()
-
-    def wanted(self, quality: Quality) -> tuple[FrontEnd, ...]:
-        return self.frontends if quality.wideband else self.if_narrow or self.frontends
-
-    @property
-    def name(self) -> str:
-        segment = self.segment
-        whole = segment.start == 0 and segment.end is None and segment.channel is None
-        return str(segment.path) if whole else f"{segment.path} (segment '{segment.id}')"
-
-    def key(self, content: str) -> str:
-        s = self.segment
-        end = None if s.end is None else float(s.end)
-        return fingerprint(content, s.channel, float(s.start), end, s.speech, self.edits)
-
-
 def extract(takes: Sequence[Take], runner: Runner, label: str) -> list[Utterance | None]:
     """Return an utterance per take, or None for an edited one that came out with no speech.
 
-    A file with no speech raises TooLittleSpeechError, and so does a silent segment. A segment
-    that falls into a pause is no fault of its file, and comes back with 0 seconds of speech.
+    An unreadable file, one with no speech and a silent segment are bad: they raise or, with
+    ``skip_bad``, give None and join ``runner.left_out``. A segment that falls into a pause is no
+    fault of its file, and comes back with 0 seconds of speech.
     """
     places: dict[Path, list[int]] = {}
     for index, take in enumerate(takes):
-        places.setdefault(take.segment.path, []).append(index)
+        if take.segment not in runner.left_out:
+            places.setdefault(take.segment.path, []).append(index)
     recordings = [[takes[index] for index in indices] for indices in places.values()]
     utterances: list[Utterance | None] = [None] * len(takes)
-    results = runner.map(partial(_from_recording, runner.cache), recordings, label)
-    for indices, found in zip(places.values(), results, strict=True):
-        for index, utterance in zip(indices, found, strict=True):
-            utterances[index] = utterance
+    read, results = Analyser(runner.cache, Path.cwd()).frames, _analysed(recordings, runner, label)
+    for done, (indices, (found, faults)) in enumerate(zip(places.values(), results, strict=True)):
+        if faults and not runner.skip_bad:
+            results.close()
+            raise refusal({**faults, **_faults_of(recordings[done + 1 :], runner)}, len(recordings))
+        warn_left_out(faults)
+        runner.left_out.update(faults)
+        for place, (key, quality) in found.items():
+            take = takes[indices[place]]
+            utterances[indices[place]] = Utterance(
+                take.name, quality, partial(read, take, key), key
+            )
     return utterances
 
 
@@ -77,94 +58,59 @@ def utterances_of(
     label: str,
     if_narrow: tuple[FrontEnd, ...] = (),
 ) -> list[Utterance]:
+    """Return one for each segment that is not left out, which has to be at least one."""
     takes = [Take(segment, (), frontends, if_narrow) for segment in segments]
-    return [utterance for utterance in extract(takes, runner, label) if utterance]
+    utterances = [utterance for utterance in extract(takes, runner, label) if utterance]
+    if segments and not utterances:
+        raise UnsuitableDataError(
+            f"{segments[0].path} and any other recordings with it: none of them can be used."
+        )
+    return utterances
 
 
 def is_wideband(segments: Sequence[Segment], runner: Runner) -> bool:
-    """Judge a data set by a sample of it."""
-    sample = segments[:: -(-len(segments) // _SURVEYED_SEGMENTS)]
-    utterances = utterances_of(sample, (), runner, "Measuring the bandwidth")
-    return sum(u.quality.wideband for u in utterances) >= _WIDEBAND_SHARE * len(utterances)
+    """Judge a data set by a sample of it. Bad ones are left for the full reading to report."""
+    label, sample = "Measuring the bandwidth", segments[:: -(-len(segments) // _SURVEYED_SEGMENTS)]
+    recordings: dict[Path, list[Take]] = {}
+    for segment in sample:
+        recordings.setdefault(segment.path, []).append(Take(segment))
+    results = _analysed(list(recordings.values()), runner, label)
+    qualities = [quality for result in results for _, quality in result.found.values()]
+    return mostly_wideband(
+        qualities or [utterance.quality for utterance in utterances_of(segments, (), runner, label)]
+    )
 
 
-def _from_recording(cache: Cache, takes: Sequence[Take]) -> list[Utterance | None]:
-    path = takes[0].segment.path
-    with read_errors(path), path.open("rb") as file:
-        content = hashlib.file_digest(file, "sha256").hexdigest()
-    keys = [take.key(content) for take in takes]
-    qualities = [cache.get(key) for key in keys]
-    stale = [
-        index
-        for index, (take, key, quality) in enumerate(zip(takes, keys, qualities, strict=True))
-        if quality is MISSING
-        or (quality and any(_frames_key(key, f) not in cache for f in take.wanted(quality)))
-    ]
-    # In this order, takes that start with the same edits follow each other.
-    stale.sort(key=lambda index: (takes[index].segment.id, repr(takes[index].edits)))
-    for index, audio in zip(stale, _audio_of([takes[index] for index in stale]), strict=True):
-        qualities[index] = _analyse(cache, takes[index], keys[index], audio)
-    return [
-        quality and Utterance(take.name, quality, partial(_read, cache, take, key), key)
-        for take, key, quality in zip(takes, keys, qualities, strict=True)
-    ]
+def mostly_wideband(qualities: Sequence[Quality]) -> bool:
+    return sum(quality.wideband for quality in qualities) >= _WIDEBAND_SHARE * len(qualities)
 
 
-def _audio_of(takes: Sequence[Take]) -> Iterator[Audio | None]:
-    """Yield the audio of takes of one recording, reusing what each shares with the one before."""
-    if not takes:
-        return
-    recording = decode(takes[0].segment.path)
-    channels: dict[int | None, Audio] = {}
-    chain: list[tuple[object, Audio | None]] = []
-    for take in takes:
-        segment = take.segment
-        if not chain or chain[0][0] != segment:
-            if segment.channel not in channels:
-                channels[segment.channel] = recording.channel(segment.channel)
-            whole = replace(channels[segment.channel], name=take.name, speech=segment.speech)
-            cut = whole.cut(segment.start, segment.end)
-            chain = [(segment, cut.resampled(working_rate(cut)))]
-        for depth, edit in enumerate(take.edits, 1):
-            if len(chain) <= depth or chain[depth][0] != edit:
-                before = chain[depth - 1][1]
-                chain[depth:] = [(edit, before and edit.apply(before))]
-        yield chain[len(take.edits)][1]
+def _analysed(
+    recordings: list[list[Take]], runner: Runner, label: str
+) -> Generator[Analysed, None, None]:
+    # Decoding and augmentation hold the GIL. A pretrained network, which outweighs them, does not.
+    frontends = {f for takes in recordings for take in takes for f in take.frontends}
+    holds_gil = not any(parts_of(list(frontends), Unstored))
+    analyse = Analyser(runner.cache, Path.cwd()).recording
+    for result in runner.map(analyse, recordings, label, holds_gil=holds_gil):
+        if runner.on_cluster:
+            _require_shared_audio(result.faults)
+        yield result
 
 
-def _analyse(cache: Cache, take: Take, key: str, audio: Audio | None) -> Quality | None:
-    try:
-        quality = assess(audio) if audio else None
-        if quality and take.segment.start == 0 and take.segment.end is None:
-            require_speech(quality, take.name)
-    except TooLittleSpeechError:
-        if not take.edits:
-            raise
-        quality = None
-    if quality and take.edits and quality.speech_seconds < DECISION_SECONDS:
-        quality = None
-    cache.put(key, quality)
-    for frontend in take.wanted(quality) if quality else ():
-        if audio and _frames_key(key, frontend) not in cache:
-            try:
-                cache.put(_frames_key(key, frontend), frontend.frames(audio))
-            except TooLittleSpeechError:
-                if not take.edits:
-                    raise
-                return None
-    return quality
+def _faults_of(recordings: list[list[Take]], runner: Runner) -> Faults:
+    """Look for bad ones alone, which is much quicker than making all their takes."""
+    plain = [list(dict.fromkeys(Take(take.segment) for take in takes)) for takes in recordings]
+    faults: dict[Segment, InputError] = {}
+    for result in _analysed(plain, runner, "Looking for other bad recordings"):
+        faults |= result.faults
+    return faults
 
 
-def _frames_key(key: str, frontend: FrontEnd) -> str:
-    return fingerprint(key, frontend)
-
-
-def _read(cache: Cache, take: Take, key: str, frontend: FrontEnd) -> Floats:
-    frames: Floats = cache.get(_frames_key(key, frontend))
-    if frames is MISSING:
-        audio = next(_audio_of([take]))
-        if audio is None:
-            raise AudioError(f"{take.name}: the file changed while it was in use.")
-        # Not stored again: the file may no longer be what the key says.
-        frames = frontend.frames(audio)
-    return frames
+def _require_shared_audio(faults: Faults) -> None:
+    for segment, error in faults.items():
+        if isinstance(error, FileAccessError) and os.access(segment.path, os.R_OK):
+            raise ClusterError(
+                f"{segment.path.absolute()}: a worker cannot read this file, though this machine "
+                "can. Put the audio where every machine has it at the same path."
+            )

@@ -1,49 +1,72 @@
 """One run's workers, cache and progress."""
 
 import os
-from collections import deque
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache as memoised
-from typing import Any, TypedDict, TypeVar
+from typing import Any, Protocol, TypedDict
 
 from threadpoolctl import ThreadpoolController
 
-from earwitness.compute.cache import MISSING, Cache
+from earwitness.compute.cache import MISSING, Cache, as_stored
+from earwitness.compute.machine import Machine
 from earwitness.compute.progress import tracked
 from earwitness.core.errors import InputError
+from earwitness.core.segments import Segment
 from earwitness.core.structure import fingerprint
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from earwitness.core.work import Item, Result
 
 
 class RunOptions(TypedDict, total=False):
     """What every batch operation takes.
 
     ``jobs`` defaults to every core, and ``cache`` to EARWITNESS_CACHE or the user's cache folder.
+    ``scheduler`` is the address of a Dask cluster, whose workers then take the place of ``jobs``.
+    ``skip_bad`` goes on without the recordings that cannot be used, and warns of each.
     """
 
     jobs: int | None
     cache: str | os.PathLike[str] | None
     progress: bool
+    scheduler: str | None
+    skip_bad: bool
+
+
+class Workers(Protocol):
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], *, holds_gil: bool
+    ) -> Iterator[Result]: ...
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Runner:
-    executor: Executor
-    jobs: int
+    """``left_out`` gathers the segments that ``skip_bad`` has dropped so far."""
+
+    workers: Workers
     cache: Cache
     progress: bool
+    skip_bad: bool
+    left_out: set[Segment] = field(default_factory=set)
     _remembered: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def on_cluster(self) -> bool:
+        return not isinstance(self.workers, Machine)
+
     def map(
-        self, function: Callable[[Item], Result], items: Sequence[Item], label: str
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        label: str,
+        *,
+        holds_gil: bool = False,
     ) -> Iterator[Result]:
-        results = self._in_order(function, items) if self.jobs > 1 else map(function, items)
-        return self.track(results, len(items), label)
+        """Yield results in order. With ``holds_gil``, all that is passed must be small to send."""
+        return self.track(self.workers.map(function, items, holds_gil=holds_gil), len(items), label)
 
     def track(self, items: Iterator[Item], total: int, label: str) -> Iterator[Item]:
         return tracked(items, total, label) if self.progress else items
@@ -54,23 +77,11 @@ class Runner:
         if key not in self._remembered:
             value = self.cache.get(key)
             if value is MISSING:
-                value = compute()
+                value = as_stored(compute())
                 self.cache.put(key, value)
             self._remembered[key] = value
         result: Result = self._remembered[key]
         return result
-
-    def _in_order(
-        self, function: Callable[[Item], Result], items: Sequence[Item]
-    ) -> Iterator[Result]:
-        # Only a few tasks run ahead, so finished results do not pile up in memory.
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(self.executor.submit(function, item))
-            if len(pending) > 4 * self.jobs:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 @memoised
@@ -86,20 +97,30 @@ def single_threaded_blas() -> AbstractContextManager[object]:
 
 @contextmanager
 def running(
-    jobs: int | None = None, cache: str | os.PathLike[str] | None = None, progress: bool = False
+    jobs: int | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+    scheduler: str | None = None,
+    skip_bad: bool = False,
 ) -> Iterator[Runner]:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs: {jobs} is not a number of workers. Give 1 or more.")
+    store, start = Cache.inside(cache), time.time()
+    changed = store.folder.stat().st_mtime_ns
+    with closing(_workers(jobs, scheduler, store)) as workers, single_threaded_blas():
+        yield Runner(workers, store, progress, skip_bad)
+    # A run that failed does not get here: it may not yet have touched all that it will need.
+    if store.folder.is_dir() and store.folder.stat().st_mtime_ns != changed:
+        store.trim(now=start)
+
+
+def _workers(jobs: int | None, scheduler: str | None, cache: Cache) -> Workers:
+    if scheduler is not None:
+        from earwitness.compute.cluster import Cluster
+
+        return Cluster(scheduler, cache)
     if jobs is None:
         from joblib import cpu_count  # knows about containers' quotas
 
         jobs = int(cpu_count())
-    if jobs < 1:
-        raise InputError(f"jobs: {jobs} is not a number of workers. Give 1 or more.")
-    runner = Runner(ThreadPoolExecutor(jobs), jobs, Cache.inside(cache), progress)
-    changed = runner.cache.folder.stat().st_mtime_ns
-    try:
-        with single_threaded_blas():
-            yield runner
-    finally:
-        runner.executor.shutdown(cancel_futures=True)
-        if runner.cache.folder.is_dir() and runner.cache.folder.stat().st_mtime_ns != changed:
-            runner.cache.trim()
+    return Machine(jobs)

@@ -1,6 +1,7 @@
 """How a method asks for heavy work, without knowing who does it."""
 
 import operator
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, Protocol, TypeVar
@@ -14,6 +15,7 @@ Result = TypeVar("Result")
 
 # Shards never depend on the number of workers, so neither do sums over them.
 SHARD_SIZE = 32
+_TASKS_AHEAD_PER_WORKER = 4
 
 
 class Map(Protocol):
@@ -27,6 +29,24 @@ def serial_map(
     function: Callable[[Item], Result], items: Sequence[Item], label: str
 ) -> Iterator[Result]:
     return map(function, items)
+
+
+def ahead(tasks: Iterable[Item], workers: int, cancel: Callable[[Item], object]) -> Iterator[Item]:
+    """Yield tasks that start when drawn, with only a few drawn early: results must not pile up.
+
+    Those are cancelled if the caller stops before their turn.
+    """
+    pending: deque[Item] = deque()
+    try:
+        for task in tasks:
+            pending.append(task)
+            if len(pending) > _TASKS_AHEAD_PER_WORKER * workers:
+                yield pending.popleft()
+        while pending:
+            yield pending.popleft()
+    finally:
+        for task in pending:
+            cancel(task)
 
 
 def shards(items: Sequence[Item], size: int = SHARD_SIZE) -> list[Sequence[Item]]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -30,7 +31,20 @@ class Background:
     def speakers(self) -> frozenset[str | None]:
         return frozenset(utterance.speaker for utterance in self.whole)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same speech under the same labels, wherever its files lie."""
+        groups = [(None, self.whole), *self.excerpts.items()]
+        labels = [
+            (length, repr([(u.key, u.speaker, u.session, u.gender) for u in utterances]))
+            for length, utterances in groups
+        ]
+        return fingerprint(self.seed, labels)
+
     def without(self, speakers: frozenset[str | None]) -> Self:
+        if not speakers:
+            return self
+
         def others(utterances: Sequence[Utterance]) -> list[Utterance]:
             return [utterance for utterance in utterances if utterance.speaker not in speakers]
 

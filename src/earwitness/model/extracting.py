@@ -35,4 +35,5 @@ def extracted(
             return list(vectoriser.vectors(shard) if vectoriser else map(features.of, shard))
 
         results = runner.map(arrays, shards(utterances), "Extracting")
-        yield from zip(data.by_id, (array for shard in results for array in shard), strict=True)
+        ids = [segment.id for segment in data if segment not in runner.left_out]
+        yield from zip(ids, (array for shard in results for array in shard), strict=True)

@@ -1,7 +1,7 @@
 """Reading all the training speech that a recipe's systems need, in one pass over the audio."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple, Self
 
@@ -9,6 +9,7 @@ import msgspec
 
 from earwitness.compute.extraction import Take, extract
 from earwitness.compute.runner import Runner
+from earwitness.core.errors import UnsuitableDataError
 from earwitness.core.segments import Segment, Segments
 from earwitness.core.structure import Settings, parts_of
 from earwitness.methods.augment.edits import Edit, Excerpt, Piece, Shorter
@@ -64,6 +65,7 @@ class Supply(NamedTuple):
 class Backgrounds:
     data: Mapping[str | None, Segments]
     utterances: Mapping[TakeKey, Utterance | None]
+    _built: dict[tuple[Supply, int, bool], Background] = field(default_factory=dict)
 
     @classmethod
     def read(
@@ -79,10 +81,19 @@ class Backgrounds:
                 frontends.setdefault(key, {})[supply.frontend] = None
         takes = [Take(*key, tuple(wanted)) for key, wanted in frontends.items()]
         utterances = extract(takes, runner, "Reading background speech")
+        for segments in data.values():
+            if runner.left_out.issuperset(segments):
+                raise UnsuitableDataError(f"{segments.name}: none of its recordings can be used.")
         return cls(data, dict(zip(frontends, utterances, strict=True)))
 
     def of(self, supply: Supply, seed: int, *, real_voices: bool = False) -> Background:
         """``real_voices`` leaves out the speakers that augmentation invented."""
+        key = supply, seed, real_voices
+        if key not in self._built:
+            self._built[key] = self._labelled(*key)
+        return self._built[key]
+
+    def _labelled(self, supply: Supply, seed: int, real_voices: bool) -> Background:
         lengths: dict[float | None, list[Utterance]] = {None: []}
         lengths |= {excerpt.seconds: [] for excerpt in supply.excerpts}
         for key, variant, seconds in supply.takes(self.data[supply.data]):

@@ -1,14 +1,16 @@
-"""Fitting one system, slot by slot."""
+"""Fitting one system, slot by slot. Each is remembered by its inputs, so a run can resume."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from earwitness.compute.runner import Runner
-from earwitness.core.arrays import Floats
-from earwitness.core.work import stacked
+from earwitness.compute.stages import stage
+from earwitness.core.arrays import Floats, Indices
+from earwitness.core.structure import Settings
+from earwitness.core.work import Map, stacked
 from earwitness.methods.background import Background, by_speaker, speech_seconds
 from earwitness.methods.catalogue import Locations, MixtureScorers
 from earwitness.methods.frontend.hlda import Hlda
@@ -33,6 +35,9 @@ from earwitness.recipes.backgrounds import Backgrounds, Supply
 from earwitness.recipes.networks import fit_network
 from earwitness.recipes.schema import System
 
+Source = TypeVar("Source")
+Fitted = TypeVar("Fitted")
+
 _MOST_SHARE_AS_REFERENCES = 0.6
 
 
@@ -43,10 +48,10 @@ class SystemFitter:
     runner: Runner
 
     def fit(self) -> Scorer:
-        system, run = self.system, self.runner.map
+        system = self.system
         if isinstance(system.scorer, MixtureScorers):
             cohort = self._data(system.normalisation.data)
-            return system.normalisation.fit(system.scorer.fit(self._modeller()), cohort, run)
+            return self._normalised(system.scorer.fit(self._modeller()), cohort)
         source, references = self._vectoriser()
         # A reference's own vector would spike on its own axis.
         examples, others, cohort = (data.without(references) for data in self._back_end_data())
@@ -55,8 +60,26 @@ class SystemFitter:
             shared = cohort.speakers & others.speakers
             negatives = shared - frozenset(sorted(shared, key=str)[::3])
             others, cohort = others.without(shared - negatives), cohort.without(negatives)
-        scorer = system.scorer.fit(system.transforms.fit(source, examples, run), others, run)
-        return system.normalisation.fit(scorer, cohort, run)
+        vectors = self._stage(system.transforms, system.transforms.fit, source, examples)
+        fit: Callable[[Vectoriser, Background, Map], Scorer] = system.scorer.fit
+        return self._normalised(self._stage(system.scorer, fit, vectors, others), cohort)
+
+    def _normalised(self, scorer: Scorer, cohort: Background) -> Scorer:
+        settings = self.system.normalisation
+        return self._stage(settings, settings.fit, scorer, cohort)
+
+    def _stage(
+        self,
+        settings: Settings,
+        fit: Callable[[Source, Background, Map], Fitted],
+        source: Source,
+        data: Background,
+        *further_inputs: object,
+    ) -> Fitted:
+        if hasattr(settings, "data"):  # a path, for which the speech itself stands
+            settings = msgspec.structs.replace(settings, data=None)
+        inputs = (settings, data.fingerprint, *further_inputs)
+        return stage(self.runner, source, inputs, lambda given: fit(given, data, self.runner.map))
 
     def _back_end_data(self) -> list[Background]:
         tables = (self.system.transforms, self.system.scorer, self.system.normalisation)
@@ -68,7 +91,7 @@ class SystemFitter:
 
     def _vectoriser(self) -> tuple[Vectoriser, frozenset[str | None]]:
         """Return the representation, and the speakers that are its references."""
-        settings, run = self.system.vectors, self.runner.map
+        settings = self.system.vectors
         assert settings is not None
         if isinstance(settings, NetworkTraining):
             network = fit_network(self.system, settings, self.backgrounds, self.runner)
@@ -80,11 +103,11 @@ class SystemFitter:
             offsets, names = self._references(settings.references, modeller)
             return settings.fit(modeller, offsets), names
         if isinstance(settings, IVectors):
-            return settings.fit(modeller.aligner, self._data(settings.data), run), frozenset()
+            data = self._data(settings.data)
+            return self._stage(settings, settings.fit, modeller.aligner, data), frozenset()
         return settings.fit(modeller), frozenset()
 
     def _aligner(self) -> Aligner:
-        """Each stage is remembered by its inputs, so that systems and runs share it."""
         system = self.system
         background = self._data(system.ubm.data, real_voices=True)
         # Only excerpts get augmented channels, and the UBM has to have heard those.
@@ -93,14 +116,14 @@ class SystemFitter:
         )
         keys, features = [utterance.key for utterance in speech], Features(system.frontend)
 
-        def fitted(stage: Hlda | FeatureMapping | Ubm, features: Features) -> Any:
+        def fitted(table: Hlda | FeatureMapping | Ubm, features: Features) -> Any:
             return self.runner.remember(
-                (stage, features, keys),
-                lambda: stage.fit(speech, features.of, self.runner.map, background.name),
+                (table, features, keys),
+                lambda: table.fit(speech, features.of, self.runner.map, background.name),
             )
 
-        for stage in [stage for stage in (system.hlda, system.mapping) if stage]:
-            features = replace(features, transforms=(*features.transforms, fitted(stage, features)))
+        for table in [table for table in (system.hlda, system.mapping) if table]:
+            features = replace(features, transforms=(*features.transforms, fitted(table, features)))
         ubm = fitted(msgspec.structs.replace(system.ubm, top=1, data=None), features)
         return Aligner(features, ubm, system.ubm.top)
 
@@ -114,39 +137,49 @@ class SystemFitter:
         return replace(modeller, warping_passes=system.warping.passes)
 
     def _channels(self, settings: Eigenchannels, aligner: Aligner) -> ChannelSpace:
-        data = self._data(settings.data)
-        groups = data.repeats(settings.seconds, settings.limit, "eigenchannel compensation")
-        speakers = list(self.runner.map(aligner.statistics, groups, "Session statistics"))
-        return settings.fit(aligner.ubm, speakers, self.runner.map)
+        def fit(aligner: Aligner, data: Background, run: Map) -> ChannelSpace:
+            groups = data.repeats(settings.seconds, settings.limit, "eigenchannel compensation")
+            speakers = list(run(aligner.statistics, groups, "Session statistics"))
+            return settings.fit(aligner.ubm, speakers, run)
+
+        return self._stage(settings, fit, aligner, self._data(settings.data))
 
     def _voices(self, settings: Eigenvoices, modeller: Modeller) -> VoiceSpace:
-        speakers = self._speakers(settings.data, "an eigenvoice basis")[: settings.speakers]
-        offsets = self._offsets(speakers, modeller, settings.relevance)
-        return settings.fit(modeller.ubm, offsets, [group[0].gender for group in speakers])
+        def fit(plain: Modeller, data: Background, run: Map) -> VoiceSpace:
+            speakers = _speakers(data, "an eigenvoice basis")[: settings.speakers]
+            offsets = stacked(plain.offsets, speakers, run, "Background speakers")
+            return settings.fit(plain.ubm, offsets, [group[0].gender for group in speakers])
+
+        plain = _by_plain_map(modeller, settings.relevance)
+        return self._stage(settings, fit, plain, self._data(settings.data))
 
     def _references(
         self, settings: References, modeller: Modeller
     ) -> tuple[Floats, frozenset[str | None]]:
-        speakers, count = self._speakers(settings.data, "speaker location", 8), settings.count
-        names = {group[0].speaker for group in speakers}
-        if any(names & data.speakers for data in self._back_end_data()):
+        data, count = self._data(settings.data), settings.count
+        speakers = _speakers(data, "speaker location", 8)
+        if any(data.speakers & other.speakers for other in self._back_end_data()):
             count = min(count, int(_MOST_SHARE_AS_REFERENCES * len(speakers)))
         if settings.choice == "longest":
             speakers = speakers[:count]
-        offsets = self._offsets(speakers, modeller, settings.relevance)
-        chosen = settings.choose(supervectors(modeller.ubm, offsets), count, self.system.seed)
-        return offsets[chosen], frozenset(speakers[index][0].speaker for index in chosen)
 
-    def _speakers(
-        self, name: str | None, purpose: str, fewest: int = FEWEST_SPEAKERS
-    ) -> list[list[Utterance]]:
-        """Each speaker's whole segments, from the speaker with most speech down."""
-        background = self._data(name)
-        background.require_speakers(fewest, purpose)
-        return sorted(by_speaker(background.whole), key=speech_seconds, reverse=True)
+        def fit(plain: Modeller, data: Background, run: Map) -> tuple[Floats, Indices]:
+            offsets = stacked(plain.offsets, speakers, run, "Reference speakers")
+            chosen = settings.choose(supervectors(plain.ubm, offsets), count, data.seed)
+            return offsets[chosen], chosen
 
-    def _offsets(
-        self, speakers: Sequence[Sequence[Utterance]], modeller: Modeller, relevance: float
-    ) -> Floats:
-        plain = Modeller(modeller.aligner, RelevanceMap(relevance), modeller.channels)
-        return stacked(plain.offsets, speakers, self.runner.map, "Background speakers")
+        plain = _by_plain_map(modeller, settings.relevance)
+        offsets, chosen = self._stage(settings, fit, plain, data, count)
+        return offsets, frozenset(speakers[index][0].speaker for index in chosen)
+
+
+def _speakers(
+    background: Background, purpose: str, fewest: int = FEWEST_SPEAKERS
+) -> list[list[Utterance]]:
+    """Each speaker's whole segments, from the speaker with most speech down."""
+    background.require_speakers(fewest, purpose)
+    return sorted(by_speaker(background.whole), key=speech_seconds, reverse=True)
+
+
+def _by_plain_map(modeller: Modeller, relevance: float) -> Modeller:
+    return Modeller(modeller.aligner, RelevanceMap(relevance), modeller.channels)

@@ -1,0 +1,151 @@
+"""Training keeps its finished stages, for a run that resumes or that changes a later one."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import earwitness
+from earwitness.compute import cache as caching
+from earwitness.compute.cache import MISSING, Cache
+from earwitness.compute.runner import Runner, running
+from earwitness.methods.vectors.ivectors import IVectorExtractor
+
+SMALL = {"ubm.components": 8, "excerpts.seconds": [3], "augmentation.speeds": []}
+IVECTOR = SMALL | {"vectors.rank": 8}
+DAY = 24 * 3600
+
+TRAIN_UNTIL_PLDA = f"""
+import sys, time, earwitness
+from earwitness.methods.scorers.plda import Plda
+Plda.fit = lambda *_: (print("at PLDA", flush=True), time.sleep(600))
+earwitness.train("ivector", sys.argv[1], settings={IVECTOR}, cache=sys.argv[2])
+"""
+
+
+@pytest.fixture
+def stages(monkeypatch):
+    """The labels of the work that is done from now on, apart from looking at the audio."""
+    labels, original = set(), Runner.map
+
+    def spy(self, function, items, label, **options):
+        if not label.startswith(("Measuring", "Reading", "Checking")):
+            labels.add(label.split(":")[0])
+        return original(self, function, items, label, **options)
+
+    monkeypatch.setattr(Runner, "map", spy)
+    return labels
+
+
+def content(model, folder):
+    model.save(folder / "model")
+    return (folder / "model").read_bytes()
+
+
+def test_a_killed_run_resumes_and_gives_the_model_of_a_whole_run(background, tmp_path, stages):
+    command = [sys.executable, "-c", TRAIN_UNTIL_PLDA, background, tmp_path / "killed"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        reached = process.stdout.readline()
+        process.send_signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+    assert reached == "at PLDA\n"
+    resumed = earwitness.train("ivector", background, settings=IVECTOR, cache=tmp_path / "killed")
+    assert stages == {"PLDA", "Cohort models", "Cohort tests"}
+    whole = earwitness.train("ivector", background, settings=IVECTOR, cache=tmp_path / "whole")
+    assert content(resumed, tmp_path) == content(whole, tmp_path)
+
+
+@pytest.mark.parametrize("recipe", ["gmm-eigenvoice", "gmm-eigenchannel", "gsl-nap", "anchor"])
+def test_a_warm_run_fits_nothing_and_gives_the_same_bytes(recipe, background, tmp_path, stages):
+    cold = earwitness.train(recipe, background, settings=SMALL, cache=tmp_path)
+    assert stages
+    stages.clear()
+    warm = earwitness.train(recipe, background, settings=SMALL, cache=tmp_path)
+    assert not stages
+    assert content(warm, tmp_path) == content(cold, tmp_path)
+
+
+def test_a_changed_setting_refits_its_stage_and_those_after(background, tmp_path, stages):
+    earwitness.train("ivector", background, settings=IVECTOR, cache=tmp_path)
+    stages.clear()
+    settings = IVECTOR | {"transforms.lda.rank": 4}
+    changed = earwitness.train("ivector", background, settings=settings, cache=tmp_path)
+    assert stages == {"Learning transforms", "PLDA", "Cohort models", "Cohort tests"}
+    cold = earwitness.train("ivector", background, settings=settings, cache=tmp_path / "cold")
+    assert content(changed, tmp_path) == content(cold, tmp_path)
+
+
+def test_other_labels_on_the_same_audio_refit_the_stages_that_read_labels(
+    background, tmp_path, stages
+):
+    for shift in (0, 1):
+        files = enumerate(sorted(background.glob("*.wav")))
+        rows = [f"{file},s{(index + shift) // 4}" for index, file in files]
+        (tmp_path / "data.csv").write_text("\n".join(["path,speaker", *rows]))
+        stages.clear()
+        earwitness.train("ivector", tmp_path / "data.csv", settings=IVECTOR, cache=tmp_path)
+    assert "PLDA" in stages
+    assert "UBM" not in stages
+
+
+def test_training_computes_each_vector_once(background, tmp_path, monkeypatch):
+    keys, original = [], IVectorExtractor.vectors
+
+    def spy(self, utterances):
+        keys.extend(utterance.key for utterance in utterances)
+        return original(self, utterances)
+
+    monkeypatch.setattr(IVectorExtractor, "vectors", spy)
+    earwitness.train("ivector", background, settings=IVECTOR, cache=tmp_path)
+    assert len(keys) == len(set(keys)) > 0
+
+
+def test_remembered_stages_keep_their_pretrained_network(
+    background, unseen, tiny_network, tmp_path, stages
+):
+    pytest.importorskip("onnxruntime")
+    settings = {"augmentation.copies": 0, "excerpts.seconds": [3], "narrowband": False}
+    scores = set()
+    for _ in range(2):
+        stages.clear()
+        model = earwitness.train(
+            "neural", background, settings=settings, network=tiny_network, cache=tmp_path
+        )
+        scores.add(model.compare(unseen / "v200-0.wav", unseen / "v200-1.wav").score)
+    assert not stages
+    assert len(scores) == 1
+
+
+@pytest.mark.parametrize(("free", "kept"), [(2**40, "bc"), (0, "c")])
+def test_recent_entries_outlast_the_limit_unless_the_disk_is_full(
+    free, kept, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(caching.shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
+    cache = Cache.inside(tmp_path)
+    for key, days in zip("abc", (9, 2, 1), strict=True):
+        cache.put(key, np.zeros(1000))
+        [entry] = cache.folder.glob(f"*-{key}")
+        os.utime(entry, (time.time() - days * DAY,) * 2)
+    cache.trim(limit=9000)
+    assert "".join(key for key in "abc" if key in cache) == kept
+
+
+def test_an_interrupted_run_trims_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(Cache, "trim", lambda *_, **__: pytest.fail("trimmed"))
+    os.utime(Cache.inside(tmp_path).folder, (0, 0))
+    with pytest.raises(KeyboardInterrupt), running(cache=tmp_path) as runner:
+        runner.cache.put("a", 1)
+        raise KeyboardInterrupt
+
+
+def test_a_half_written_entry_does_not_count_as_present_for_ever(tmp_path):
+    cache = Cache.inside(tmp_path)
+    cache.put("a", np.zeros(1000))
+    [entry] = cache.folder.iterdir()
+    entry.write_bytes(entry.read_bytes()[:99])
+    assert cache.get("a") is MISSING
+    assert "a" not in cache
