@@ -161,6 +161,12 @@ def test_speakers_are_not_inferred_from_contradictory_labels():
     assert linked_speakers(trials, trials.is_target) is None
 
 
+def test_data_that_the_key_contradicts_gives_no_speakers(evaluation):
+    by_session = Segments(tuple(replace(s, speaker=s.session) for s in dataset({})), "eval")
+    with pytest.warns(InputWarning, match="trial 1: this is a target trial, but eval names two"):
+        assert evaluate(scored(key()), data=by_session).intervals == evaluation.intervals
+
+
 def test_a_difference_equals_the_paired_interval(evaluation):
     trials = key()
     better = evaluate(scored(trials, 1.5), data=dataset({}))

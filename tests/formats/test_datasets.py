@@ -56,7 +56,7 @@ def test_audio_outside_a_speakers_folder_is_reported(speakers):
     with pytest.warns(InputWarning, match="loose.wav"):
         read_dataset(speakers)
     with pytest.raises(ListError, match="folder per speaker"):
-        read_dataset(speakers / "bob")
+        read_dataset(speakers / "bob").require_speakers()
 
 
 def test_ids_are_found_whatever_their_audio_suffix(speakers):
@@ -67,6 +67,12 @@ def test_ids_are_found_whatever_their_audio_suffix(speakers):
         find_segments(data, ["ann/x"], place)
     with pytest.raises(UnknownIdError, match=r"^trials, line 2: .*did you mean 'ann/s1/1\.wav'"):
         find_segments(data, ["bob/x", "an/s1/1.wav"], place)
+
+
+def test_accents_and_backslashes_may_differ_between_list_and_disk(saved, tmp_path):
+    path = saved("", "data/zoe\u0308/1.wav")
+    [found] = find_segments(read_dataset(tmp_path / "data"), [".\\zo\u00eb\\1.wav"], str)
+    assert found.path == path
 
 
 def test_a_kaldi_directory_gives_times_channels_and_genders(folder):

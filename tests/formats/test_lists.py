@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earwitness.core.errors import InputError, InputWarning, ListError
+from earwitness.core.errors import InputError, InputWarning, ListError, TooLargeError
 from earwitness.core.trials import Pairs, Scores, Trials
+from earwitness.formats import pairs as pairs_module
+from earwitness.formats import text as text_module
 from earwitness.formats.datasets import read_dataset, read_speech_labels
 from earwitness.formats.scores import read_scores, scores_for, write_scores
 from earwitness.formats.trials import read_enrolments, read_trials, write_trials
@@ -27,6 +29,9 @@ def pairs(trials):
         "# a comment\n  007   a target \n007\tb nontarget\n",
         "007 a\ttarget\n007 b\tnontarget\n",
         "1 007 a\n0 007 b\n",
+        "007 a target\r007 b nontarget\r",
+        "\ufeff007 a target\n\ufeff007\u00a0b nontarget\n",
+        "sep=;\n007;a;yes\n007;b;no\n",
         "007, a, target\n007, b, nontarget\n",
         '"007";"a";"TRUE";;\n;;;;\n"007";"b";"FALSE";;\n',
         "March trials,,\n\nModel ID,Segment ID,Label\n007,a,1\n007,b,0\n",
@@ -86,6 +91,11 @@ def test_a_line_that_might_be_data_is_never_skipped_silently(saved, top):
         (read_trials, 'a,b,1\na,c,0\n"a,d,0\na,e,0\n', "line 3: a quote"),
         (read_trials, "\n# nothing\n", "empty"),
         (read_trials, "é b target\n".encode("cp1252"), "Save it as UTF-8"),
+        (read_trials, "a b 1\n".encode("utf-16"), "line 1: .*not as UTF-16"),
+        (read_trials, "a b 1\n".encode("utf-16-le"), "line 1: .*not as UTF-16"),
+        (read_trials, "a,b,1\n,c,0\n", "line 2: the enrol id is missing"),
+        (read_scores, "a,b,1\na,c,\na,d,2\n", "line 2: expected 3 columns"),
+        (read_scores, "a b 1\na c 1_0\n", "line 2: the score '1_0'"),
         (read_scores, "a b nan\na c 1\n", "line 1: the score 'nan'"),
         (read_scores, "a b 1\na c -inf\n", "line 2: the score '-inf'"),
         (read_scores, "x y error\na c 1\n", "line 1: the score 'error'"),
@@ -129,6 +139,69 @@ def test_scores_are_joined_by_id_not_by_position(saved):
             scores_for(scores, read_trials(saved(f"a x\n{missing}\n")))
 
 
+LONG = [(f"m{i % 300}", f"t{i}", i / 8) for i in range(400)]
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(text_module, "_BLOCK_CHARACTERS", 40)
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ";", ", "])
+@given(quirks=st.dictionaries(st.integers(0, 399), st.sampled_from(range(5)), max_size=9))
+def test_quirks_far_down_a_list_change_nothing(tmp_path_factory, separator, quirks):
+    text, lines = "", []
+    for index, cells in enumerate(LONG):
+        row = separator.join(map(str, cells))
+        text += {0: "\n", 1: "# a b 1\n", 2: f"{separator * 2}\n"}.get(quirks.get(index), "")
+        lines.append(text.count("\n") + 1)
+        quoted = row.replace(cells[1], f'"{cells[1]}"')
+        text += {3: quoted, 4: row + separator}.get(quirks.get(index), row) + "\r\n"
+    (path := tmp_path_factory.getbasetemp() / "long").write_bytes(text.encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text_module, "_BLOCK_CHARACTERS", 40)
+        scores = read_scores(path)
+    assert [(*ids, v) for ids, v in zip(pairs(scores.trials), scores.values, strict=True)] == LONG
+    assert scores.trials.lines.tolist() == lines
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (b"a b\n1 c d 2", "expected 3 columns"),
+        (b"a b NaN", "the score 'NaN'"),
+        (b"m5 t5 1", "repeats line 6"),
+        (b"\xe9 b 1", "not UTF-8"),
+    ],
+)
+def test_a_fault_far_down_a_list_keeps_its_line(saved, bad, message):
+    rows = ["{} {} {}".format(*row).encode() for row in LONG]
+    with pytest.raises(ListError, match=f"line 351: .*{message}"):
+        read_scores(saved(b"\n".join([*rows[:350], bad, *rows[350:]])))
+
+
+def test_a_quoted_cell_may_run_over_lines_and_blocks(saved, small_blocks):
+    note = "a long\n" * 20 + "note"
+    rows = [f'm,t{i},1,"{note if i in (98, 150) else ""}"\n' for i in range(200)]
+    trials = read_trials(saved("enrol,test,label,note\n" + "".join(rows)))
+    assert np.flatnonzero(trials.conditions["note"] == note).tolist() == [98, 150]
+    assert (len(trials), trials.lines[-1]) == (200, 241)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"),
+    [
+        (pairs_module, "LIMIT_TRIALS"),
+        (text_module, "LIMIT_BYTES"),
+        (text_module, "LIMIT_LINE_CHARACTERS"),
+    ],
+)
+def test_a_list_past_a_limit_is_refused(saved, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 2)
+    with pytest.raises(TooLargeError, match="limit"):
+        read_trials(saved("a b\na c\na d\n"))
+
+
 def test_written_lists_are_in_kaldis_form(saved, tmp_path):
     trials = read_trials(saved("1 a b\n0 a c\n"))
     write_trials(trials, tmp_path / "trials")
@@ -169,7 +242,8 @@ def test_a_models_enrolment_lines_add_up(saved, text):
     assert read_enrolments(saved(text)) == {"ann": ["a", "b", "d"], "bob": ["c"]}
 
 
-PIECES = 'a 1 0 -1 0,5 nan target enrol test score label path speaker start end # " , ; \\'
+PIECES = "a b m x:a t 1 0 -1 0,5 nan target enrol test score label path speaker"
+PIECES += ' start end side gender # " , ; \\'
 JUNK = st.lists(st.sampled_from([*PIECES.split(), " ", " ", "\t", "\n", "\n", "\0"]), max_size=30)
 
 

@@ -1,12 +1,14 @@
 """Commands that run over a data set."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Option
 
 import earwitness
-from earwitness.cli import options
+from earwitness.cli import options, score_options
 from earwitness.cli.printing import report_written, show
+from earwitness.core.costs import NIST_2006, Costs
 
 Lengths = Annotated[
     list[str] | None,
@@ -16,29 +18,46 @@ Lengths = Annotated[
 
 def score(
     data: options.Data,
-    trials: Annotated[str, Argument(metavar="TRIALS", help="A Kaldi or VoxCeleb trial list.")],
-    out: Annotated[str, Option(metavar="SCORES", help="The file of 'enrol test score' lines.")],
+    trials: Annotated[
+        str, Argument(metavar="TRIALS", help="A Kaldi, VoxCeleb, NIST or ALIZE trial list.")
+    ],
+    out: Annotated[str, Option(metavar="SCORES", help="The score file to write.")],
     model: options.ModelName = "default",
     network: options.Network = None,
     enrolments: options.Enrolments = None,
     raw: Annotated[bool, Option("--raw", help="Scores before calibration, not LLRs.")] = False,
+    format: score_options.Format = "kaldi",
+    gender: score_options.ModelGender = None,
+    task: score_options.Task = None,
+    miss_cost: options.MissCost = NIST_2006.miss,
+    false_accept_cost: options.FalseAcceptCost = NIST_2006.false_accept,
+    target_prior: options.TargetPrior = NIST_2006.target_prior,
     speech_labels: options.DataLabels = None,
     jobs: options.Jobs = None,
     cache: options.CacheFolder = None,
     as_json: options.Json = False,
 ) -> None:
     """Score every trial of a list."""
+    from earwitness.formats.enrolments import read_enrolments
+    from earwitness.formats.lookup import model_genders
     from earwitness.formats.output import check_output
+    from earwitness.formats.score_layouts import ScoreLayout
     from earwitness.model.loading import model_path
 
     segments, inputs = options.dataset(data, speech_labels)
     check_output(out, [trials, model_path(model), network, enrolments, *inputs])
+    listed = read_enrolments(enrolments)
+    pairs = earwitness.read_trials(trials, listed)
     loaded = earwitness.load(model, network=network)
-    scores = loaded.score(
-        segments, trials, enrolments=enrolments, raw=raw, jobs=jobs, cache=cache, progress=True
-    )
-    earwitness.write_scores(scores, out)
     llrs = loaded.calibrated and not raw
+    costs = Costs(miss_cost, false_accept_cost, target_prior)
+    genders = None if format == "kaldi" else gender or model_genders(segments, pairs, listed)
+    ScoreLayout(format, costs, genders, task).check(pairs, llrs, "--raw" if raw else model)
+    scores = loaded.score(
+        segments, pairs, enrolments=listed, raw=raw, jobs=jobs, cache=cache, progress=True
+    )
+    scores = replace(scores, calibrated=llrs)
+    earwitness.write_scores(scores, out, format, costs=costs, genders=genders, task=task)
     text = f"Wrote {len(scores):,} {'LLRs' if llrs else 'uncalibrated scores'} to {out}."
     report_written({"scores": out, "trials": len(scores), "calibrated": llrs}, text, as_json)
 

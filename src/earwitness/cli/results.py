@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import earwitness
-from earwitness.cli import options
+from earwitness.cli import options, score_options
 from earwitness.cli.printing import remark, report_written, show
 from earwitness.core.costs import NIST_2006, Costs
 
 ScoreFiles = Annotated[
-    list[str], Argument(metavar="SCORES...", help="Files of 'enrol test score' lines.")
+    list[str], Argument(metavar="SCORES...", help="Kaldi, NIST or ALIZE score files.")
 ]
 
 
@@ -67,13 +67,20 @@ def fuse(
         Option(metavar="SCORES", help="Once for each system: its scores on other trials."),
     ] = None,
     trials: Annotated[str | None, Option(metavar="KEY", help="The key of --fit's trials.")] = None,
+    format: score_options.Format = "kaldi",
+    gender: score_options.ModelGender = None,
+    task: score_options.Task = None,
+    miss_cost: options.MissCost = NIST_2006.miss,
+    false_accept_cost: options.FalseAcceptCost = NIST_2006.false_accept,
+    target_prior: options.TargetPrior = NIST_2006.target_prior,
     as_json: options.Json = False,
 ) -> None:
     """Add systems' scores, or turn them into one LLR by logistic regression (--fit)."""
     from earwitness.formats.output import check_output
 
     check_output(out, [*scores, *(fit or []), trials])
+    costs = Costs(miss_cost, false_accept_cost, target_prior)
     fused = earwitness.fuse(scores, weights=weight, fit=fit, trials=trials)
-    earwitness.write_scores(fused, out)
+    earwitness.write_scores(fused, out, format, costs=costs, genders=gender, task=task)
     text = f"Wrote {len(fused):,} fused {'LLRs' if fit else 'scores'} to {out}."
     report_written({"scores": out, "trials": len(fused), "calibrated": bool(fit)}, text, as_json)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from earwitness.core.audio import Span
+from earwitness.core.errors import ListError
 
 Gender = Literal["m", "f"]
 
@@ -17,7 +18,8 @@ class Segment:
 
     ``channel`` counts from 1. ``start``, ``end`` and the ``speech`` labels are seconds into the
     recording. Segments of one speaker with the same ``session`` never form a target trial.
-    ``recording`` is the id that a Kaldi directory gives the file.
+    ``recording`` is the id that a Kaldi directory gives the file. ``speaker`` is empty where the
+    data set does not say who speaks, which is enough for scoring.
     """
 
     id: str
@@ -46,7 +48,19 @@ class Segments:
         return len(self.items)
 
     @property
+    def names_speakers(self) -> bool:
+        return all(segment.speaker for segment in self.items)
+
+    def require_speakers(self) -> None:
+        if not self.names_speakers:
+            raise ListError(
+                f"{self.name}: nothing says who speaks, as the audio files are not in a folder per "
+                "speaker. Use speaker/clip.wav, a Kaldi directory, a table or a NIST training list."
+            )
+
+    @property
     def speakers(self) -> frozenset[str]:
+        self.require_speakers()
         return frozenset(segment.speaker for segment in self.items)
 
     @cached_property

@@ -1,6 +1,6 @@
 """Which models meet which tests, and what they scored."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -22,6 +22,33 @@ class Pairs(NamedTuple):
 
     def subset(self, chosen: Indices | Mask) -> Self:
         return type(self)(self.models[chosen], self.tests[chosen])
+
+
+class Levels(NamedTuple):
+    """A column whose value in trial i is ``names[codes[i]]``."""
+
+    names: Sequence[str]
+    codes: Indices
+
+
+class Conditions(Mapping[str, np.ndarray]):
+    """Columns that are spelled out only when asked for: as text they would outweigh the list."""
+
+    def __init__(self, levels: Mapping[str, Levels]) -> None:
+        self.levels = levels
+
+    def __getitem__(self, title: str) -> np.ndarray:
+        names, codes = self.levels[title]
+        return np.array(names)[codes]
+
+    def __contains__(self, title: object) -> bool:
+        return title in self.levels
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.levels)
+
+    def __len__(self) -> int:
+        return len(self.levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +73,12 @@ class Trials:
     def ids(self, trial: int) -> tuple[str, str]:
         return self.model_ids[self.pairs.models[trial]], self.test_ids[self.pairs.tests[trial]]
 
+    def levels(self, title: str) -> Levels:
+        if isinstance(self.conditions, Conditions):
+            return self.conditions.levels[title]
+        names, codes = np.unique(self.conditions[title], return_inverse=True)
+        return Levels([str(name) for name in names], codes)
+
     def place(self, trial: int) -> str:
         """Where a trial stands, for the start of a message."""
         if self.lines is None:
@@ -59,11 +92,15 @@ class Trials:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """One finite float64 score per trial; higher means "same speaker"."""
+    """One finite float64 score per trial; higher means "same speaker".
+
+    ``calibrated`` says that they are natural-log likelihood ratios, from which decisions follow.
+    """
 
     trials: Trials
     values: Floats
     name: str = "scores"
+    calibrated: bool = False
 
     def __len__(self) -> int:
         return len(self.values)

@@ -1,7 +1,7 @@
 """From a score file and its key to an ``Evaluation``."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,14 +9,14 @@ import numpy as np
 from earwitness.core.arrays import Floats, Mask
 from earwitness.core.costs import NIST_2006, Costs
 from earwitness.core.errors import InputWarning, ListError, UnsuitableDataError
-from earwitness.core.trials import Trials
-from earwitness.evaluation.groups import Split, by_column, by_gender
+from earwitness.core.trials import Levels, Trials
+from earwitness.evaluation.groups import by_column, by_gender
 from earwitness.evaluation.results import ENOUGH_ERRORS, Evaluation, Group
-from earwitness.evaluation.speakers import TrialSpeakers, linked_speakers, named_speakers
+from earwitness.evaluation.speakers import TrialSpeakers, trial_speakers
 from earwitness.formats.datasets import DataSource, read_dataset
-from earwitness.formats.files import PathName
+from earwitness.formats.enrolments import EnrolmentSource
 from earwitness.formats.scores import ScoreSource, read_scores, scores_for
-from earwitness.formats.trials import TrialSource, read_enrolments, read_trials
+from earwitness.formats.trials import TrialSource, read_trials
 from earwitness.metrics import Interval, Roc, bootstrap
 
 # With fewer speakers who have target trials, nearly every draw repeats the same list.
@@ -30,7 +30,7 @@ def evaluate(
     data: DataSource | None = None,
     costs: Costs = NIST_2006,
     by: str | Sequence[str] | None = None,
-    enrolments: Mapping[str, Sequence[str]] | PathName | None = None,
+    enrolments: EnrolmentSource | None = None,
 ) -> Evaluation:
     """Measure scores against the key ``trials``, or against the labels that they carry.
 
@@ -41,29 +41,24 @@ def evaluate(
     scores = read_scores(scores)
     key = scores.trials if trials is None else read_trials(trials)
     is_target = _labels(key)
-    values = scores.values if key is scores.trials else scores_for(scores, key)
+    name, values = scores.name, scores_for(scores, key)
+    del scores  # frees a list as long as the key
 
-    splits: dict[str, Split] = {}
-    speakers: TrialSpeakers | None
-    if data is None:
-        speakers = linked_speakers(key, is_target)
-    else:
-        data = read_dataset(data)
-        if not (enrolments is None or isinstance(enrolments, Mapping)):
-            enrolments = read_enrolments(enrolments)
-        speakers = named_speakers(key, data, enrolments)
-        if genders := by_gender(speakers, data):
-            splits["gender"] = genders
+    data = None if data is None else read_dataset(data)
+    speakers = trial_speakers(key, is_target, data, enrolments)
+    splits: dict[str, Levels] = {}
+    if speakers and data and (genders := by_gender(speakers, data)):
+        splits["gender"] = genders
     for column in [by] if isinstance(by, str) else by or []:
         if column in key.conditions or column not in splits:
             splits[column] = by_column(key, column)
 
     labelled = _LabelledScores(values, is_target, speakers, costs)
     breakdowns = {column: labelled.groups(split) for column, split in splits.items()}
-    evaluation = replace(labelled.measure(scores.name), breakdowns=breakdowns)
+    evaluation = replace(labelled.measure(name), breakdowns=breakdowns)
     if evaluation.errors < ENOUGH_ERRORS:
         warnings.warn(
-            f"{scores.name}: the EER rests on fewer than {ENOUGH_ERRORS} errors "
+            f"{name}: the EER rests on fewer than {ENOUGH_ERRORS} errors "
             f"({evaluation.errors}), so it is only a rough figure. Use more trials.",
             InputWarning,
             stacklevel=2,
@@ -123,8 +118,8 @@ class _LabelledScores:
         intervals = {k: found for k, values in draws.items() if (found := Interval.if_any(values))}
         return replace(evaluation, intervals=intervals, draws=draws, speakers=speakers.names)
 
-    def groups(self, split: Split) -> dict[str, Group]:
-        members = ((name, split.groups == index) for index, name in enumerate(split.names))
+    def groups(self, split: Levels) -> dict[str, Group]:
+        members = ((name, split.codes == index) for index, name in enumerate(split.names))
         return {name: self._group(name, chosen) for name, chosen in members if chosen.any()}
 
     def _group(self, name: str, chosen: Mask) -> Group:

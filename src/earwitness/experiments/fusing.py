@@ -43,7 +43,7 @@ def fuse(
     affine = _fitted(fit, trials) if fit else Affine(np.array(weights or [1.0] * len(systems)), 0.0)
     if not (np.abs(affine.weights) < _LARGEST_WEIGHT).all():
         raise InputError(f"fuse: every weight must be a number under {_LARGEST_WEIGHT:g}.")
-    return Scores(wanted, affine.apply(_columns(systems, wanted)), "fusion")
+    return Scores(wanted, affine.apply(_columns(systems, wanted)), "fusion", calibrated=bool(fit))
 
 
 def _fitted(sources: Sequence[ScoreSource], trials: TrialSource | None) -> Affine:

@@ -42,6 +42,7 @@ def make_trials(
     of each length, less those with too little speech. Returns the lists by name.
     """
     data, folder = read_dataset(data), Path(out)
+    data.require_speakers()
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise FileAccessError(f"{out}: this already exists. Name a new or empty folder.")
     models, tests = _lengths(enrol), _lengths(test)

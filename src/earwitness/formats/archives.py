@@ -1,19 +1,41 @@
-"""Features and vectors for other tools, as NumPy or Kaldi archives."""
+"""Features and vectors to and from other tools, as NumPy or Kaldi archives."""
 
 import struct
+import tokenize
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from earwitness.core.errors import InputError
-from earwitness.formats.files import PathName
+from earwitness.core.errors import InputError, TooLargeError
+from earwitness.formats.files import PathName, read_errors
+from earwitness.formats.kaldi_archives import read_ark, read_scp
 from earwitness.formats.output import replacing
 
 _Items = Iterable[tuple[str, np.ndarray]]
 
 _KALDI_TOKENS = {1: b"FV ", 2: b"FM "}
+LIMIT_ARRAY_BYTES = 16 * 2**30
+_NPZ_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    EOFError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    ValueError,
+)
+
+
+def read_arrays(path: PathName) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield (id, array) pairs from `.npz`, a Kaldi `.scp`, or a Kaldi archive of any other name."""
+    source = Path(path)
+    read = {".npz": _read_npz, ".scp": read_scp}.get(source.suffix.lower(), read_ark)
+    return _distinct(read(source), source)
 
 
 def write_arrays(items: _Items, path: PathName) -> None:
@@ -40,6 +62,26 @@ def _distinct(items: _Items, path: Path) -> Iterator[tuple[str, np.ndarray]]:
             raise InputError(f"{path}: the id {key!r} occurs twice.")
         seen.add(key)
         yield key, array
+
+
+def _read_npz(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    with read_errors(path), path.open("rb") as file:
+        place = str(path)
+        try:
+            with zipfile.ZipFile(file) as archive:
+                for member in archive.infolist():
+                    key = member.filename.removesuffix(".npy")
+                    place = f"{path}, entry {key!r}"
+                    if member.file_size > LIMIT_ARRAY_BYTES:
+                        raise TooLargeError(f"{place}: it is over {LIMIT_ARRAY_BYTES >> 30} GB.")
+                    with archive.open(member) as stored:
+                        yield key, np.lib.format.read_array(stored, allow_pickle=False)
+        except InputError:
+            raise
+        except _NPZ_DAMAGE as error:
+            raise InputError(
+                f"{place}: it is damaged, or not plain NumPy arrays. Pickles are never loaded."
+            ) from error
 
 
 def _write_npz(items: _Items, path: Path) -> None:

@@ -4,7 +4,7 @@ from earwitness.core.errors import ListError
 from earwitness.core.segments import Gender
 from earwitness.formats.tables import Table
 
-_GENDERS: dict[str, Gender | None] = {
+GENDERS: dict[str, Gender | None] = {
     **dict.fromkeys(("m", "male", "man"), "m"),
     **dict.fromkeys(("f", "female", "woman"), "f"),
     **dict.fromkeys(("", "-", "?", "u", "x", "na", "n/a", "unknown", "other"), None),
@@ -12,9 +12,9 @@ _GENDERS: dict[str, Gender | None] = {
 
 
 def read_gender(table: Table, line: int, cell: str) -> Gender | None:
-    if cell.lower() not in _GENDERS:
+    if cell.lower() not in GENDERS:
         raise table.error(line, f"the gender {cell!r} is not m, f or unknown.")
-    return _GENDERS[cell.lower()]
+    return GENDERS[cell.lower()]
 
 
 def read_times(table: Table, line: int, start: str, end: str) -> tuple[float, float | None]:

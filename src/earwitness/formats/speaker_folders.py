@@ -1,4 +1,4 @@
-"""Data sets as folders: `speaker/clip` or `speaker/session/clip`."""
+"""Data sets as folders: `speaker/clip` or `speaker/session/clip`, or just clips."""
 
 import warnings
 from collections.abc import Iterator
@@ -13,15 +13,16 @@ _CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 def read_speaker_folder(folder: Path) -> list[Segment]:
     segments, loose = [], []
-    for path in _audio_files(folder, frozenset()):
+    for path in audio_files(folder):
         parts = path.relative_to(folder).parts
         if len(parts) == 1:
             loose.append(path.name)
         else:
             segments.append(Segment("/".join(parts), path, parts[0], "/".join(parts[:2])))
+    if not (segments or loose):
+        raise ListError(f"{folder}: found no audio. Expected speaker/clip.wav, or a Kaldi wav.scp.")
     if not segments:
-        found = "the audio files are not in a folder per speaker" if loose else "found no audio"
-        raise ListError(f"{folder}: {found}. Expected speaker/clip.wav, or a Kaldi wav.scp.")
+        return [Segment(name, folder / name, "", name) for name in loose]
     if loose:
         more = f" and {len(loose) - 1} more" if loose[1:] else ""
         warnings.warn(
@@ -32,7 +33,7 @@ def read_speaker_folder(folder: Path) -> list[Segment]:
     return segments
 
 
-def _audio_files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+def audio_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Walk in the order of names, through links unless they lead back to a folder ``above``."""
     if (real := folder.resolve()) in above:
         return
@@ -42,7 +43,7 @@ def _audio_files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
         if path.name.startswith(_CLUTTER):
             continue
         if path.is_dir():
-            yield from _audio_files(path, above | {real})
+            yield from audio_files(path, above | {real})
         elif path.suffix.lower() in AUDIO_SUFFIXES:
             if not path.is_file():
                 raise FileAccessError(f"{path}: this is a broken link, or not a regular file.")

@@ -5,18 +5,18 @@ import itertools
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple
 
 from earwitness.core.errors import InputWarning, ListError
-from earwitness.formats.files import PathName, read_errors
+from earwitness.formats.files import PathName
 from earwitness.formats.output import replacing
+from earwitness.formats.text import Line, Lines, open_lines
 
 Cells = list[str]
-Line = tuple[int, str]
 Row = tuple[int, Cells]
 
 SPACES = " "
@@ -24,6 +24,7 @@ SPACES = " "
 _SEPARATORS = ("\t", ";", SPACES, ",")
 _SAMPLE_LINES = 100
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
+_PREAMBLE = re.compile(r"\s*(#?\s*$|#[ #])|sep=.$")  # the last is Excel's
 _NEEDS_QUOTES = re.compile(r'[\s",;]|^#|^$')
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
@@ -41,15 +42,54 @@ class Form:
     is_header: Callable[[Cells, list[Cells]], bool] = lambda row, below: False
 
 
+class Block(NamedTuple):
+    """Some rows of a table, column by column."""
+
+    lines: Sequence[int]
+    columns: Sequence[Sequence[str]]
+
+
 @dataclass(frozen=True)
 class Table:
-    """An open table. ``rows`` streams (line number, cells); ``sample`` previews the first ones."""
+    """An open table, to stream once as ``rows`` or as ``blocks``. ``sample`` previews its top."""
 
     name: str
     separator: str
     header: Cells | None
     sample: list[Cells]
-    rows: Iterator[Row]
+    _top: Iterator[Row]
+    _rest: Lines
+    _form: Form
+
+    @property
+    def rows(self) -> Iterator[Row]:
+        """Each row's line number and cells."""
+        return itertools.chain(self._top, self._rows_of(self._rest))
+
+    def blocks(self, narrowest: int, width: int, expected: str) -> Iterator[Block]:
+        """Stream ``width`` columns, from rows that have at least ``narrowest`` of them."""
+
+        def padded(rows: Iterable[Row]) -> Block:
+            lines, table = [], []
+            for line, cells in rows:
+                if not narrowest <= len(cells) <= width:
+                    raise self.misshapen(line, cells, expected)
+                lines.append(line)
+                table.append(cells + [""] * (width - len(cells)))
+            return Block(lines, list(zip(*table, strict=True)) or [()] * width)
+
+        yield padded(self._top)
+        for first, text in iter(self._rest.block, None):
+            if not text:
+                return
+            if columns := _plain_columns(text, self.separator, width):
+                yield Block(range(first, first + len(columns[0])), columns)
+            else:
+                lines = enumerate((f"{each}\n" for each in text.split("\n")[:-1]), first)
+                yield padded(self._rows_of(lines))
+
+    def _rows_of(self, lines: Iterator[Line]) -> Iterator[Row]:
+        return _split(lines, self.separator, self.name, self._form, self._rest)
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
@@ -86,16 +126,6 @@ class Table:
 
 
 @contextmanager
-def open_lines(path: PathName) -> Iterator[Iterator[Line]]:
-    """Stream the numbered lines of a UTF-8 file."""
-    try:
-        with read_errors(path), Path(path).open(encoding="utf-8-sig") as file:
-            yield enumerate(file, 1)
-    except UnicodeDecodeError as error:
-        raise ListError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
-
-
-@contextmanager
 def open_table(path: PathName, form: Form) -> Iterator[Table]:
     """Find a table's separator and header from its first lines, then stream its data rows."""
     name = str(path)
@@ -104,9 +134,9 @@ def open_table(path: PathName, form: Form) -> Iterator[Table]:
         previews = {separator: _preview(first, separator) for separator in _SEPARATORS}
         separator = max(previews, key=lambda each: _total_fit(previews[each], each, form))
         header, skipped = _find_header(previews[separator], form, name)
-        rows = _split(itertools.chain(first, lines), separator, name, form)
+        top = itertools.islice(_split(iter(first), separator, name, form, lines), skipped, None)
         sample = [cells for _, cells in previews[separator][skipped:]]
-        yield Table(name, separator, header, sample, itertools.islice(rows, skipped, None))
+        yield Table(name, separator, header, sample, top, lines, form)
 
 
 def to_number(cell: str) -> float | None:
@@ -150,12 +180,17 @@ def write_lines(lines: Iterable[str], path: PathName) -> None:
 
 def _without_leading_blanks(lines: Iterator[Line]) -> Iterator[Line]:
     """Pass over blank lines and plain comments at the top, which could fill the whole sample."""
-    return itertools.dropwhile(lambda line: line[1].strip()[:2] in ("", "#", "# ", "##"), lines)
+    return itertools.dropwhile(lambda line: _PREAMBLE.match(line[1]), lines)
 
 
 def _split(
-    lines: Iterator[Line], separator: str, name: str, form: Form | None = None
+    lines: Iterator[Line],
+    separator: str,
+    name: str,
+    form: Form | None = None,
+    beyond: Iterable[Line] = (),
 ) -> Iterator[Row]:
+    """A quoted cell may run on past ``lines``, into those ``beyond``."""
     spaces = separator == SPACES
     for number, text in lines:
         if "#" in text and (comment := text.lstrip()).startswith("#"):
@@ -167,12 +202,29 @@ def _split(
         else:
             parts = text.split(separator)
             if '"' in text:
-                parts = _quoted_cells(text, lines, separator, f"{name}, line {number}")
+                more = itertools.chain(lines, beyond)
+                parts = _quoted_cells(text, more, separator, f"{name}, line {number}")
             cells = [part.strip() for part in parts]
             while cells and not cells[-1]:
                 cells.pop()
         if cells:
             yield number, cells
+
+
+def _plain_columns(text: str, separator: str, width: int) -> list[Cells] | None:
+    """Split many lines in one call, unless some are short, long, blank, quoted or comments."""
+    if '"' in text or "#" in text:
+        return None
+    # No text holds a NUL, so one can stand for each line's end, as a further column.
+    marked = text.replace("\n", f"{separator}\0{separator}")
+    if separator == SPACES:
+        cells = marked.split()
+    else:
+        cells = [*map(str.strip, marked.split(separator)[:-1])]
+    *columns, ends = (cells[start :: width + 1] for start in range(width + 1))
+    rows = (len(marked) - len(text)) // 2
+    is_plain = len(cells) == rows * (width + 1) and ends.count("\0") == rows
+    return columns if is_plain and (separator == SPACES or all(columns[-1])) else None
 
 
 def _quoted_words(text: str) -> Cells:

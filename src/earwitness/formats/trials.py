@@ -1,68 +1,84 @@
-"""Trial lists, and the lists that say which segments enrol a model."""
+"""Trial lists and keys: Kaldi's, VoxCeleb's, NIST's and ALIZE's."""
 
 import itertools
 import os
+from collections.abc import Container, Iterator
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
-from earwitness.core.errors import ListError
-from earwitness.core.trials import Trials
-from earwitness.formats.columns import MODEL_TITLES, TEST_TITLES, TRIAL_FORM, trial_columns
+from earwitness.core.trials import Levels, Trials
+from earwitness.formats.columns import LABELS, TRIAL_FORM, UNLABELLED, trial_columns
+from earwitness.formats.enrolments import EnrolmentSource, read_enrolments
 from earwitness.formats.files import PathName
-from earwitness.formats.pairs import pair_rows, read_pairs
-from earwitness.formats.tables import Cells, Form, column_key, open_table, quoted, write_lines
+from earwitness.formats.pairs import id_columns, read_pairs, row_blocks
+from earwitness.formats.tables import Block, Form, Table, open_table, quoted, write_lines
+
+__all__ = ["TrialSource", "read_enrolments", "read_trials", "write_trials"]
 
 TrialSource: TypeAlias = str | os.PathLike[str] | Trials
 
+_IDS_AT_ONCE = 1 << 12
 
-def read_trials(source: TrialSource) -> Trials:
-    """Read `enrol test [label] [conditions...]` or VoxCeleb's `label enrol test` lines."""
+
+def read_trials(source: TrialSource, enrolments: EnrolmentSource | None = None) -> Trials:
+    """Read a trial list or a key, in whichever layout it has.
+
+    In ALIZE's lists of bare ids, the ``enrolments`` show whether models or tests come first.
+    """
     if isinstance(source, Trials):
         return source
-    with open_table(source, TRIAL_FORM) as table:
+    models, is_index = read_enrolments(enrolments), Path(source).suffix.lower() == ".ndx"
+
+    def fit(cells: list[str]) -> int:
+        may_be_ids = is_index or any(cell in models for cell in cells[:2])
+        return TRIAL_FORM.fit(cells) or (may_be_ids and len(cells) > 1)
+
+    with open_table(source, Form(fit, TRIAL_FORM.is_header)) as table:
+        if table.header is None and (first := _first_column(table, models, is_index)):
+            return read_pairs(table, UNLABELLED, _spread(table, first == "test"))[0]
         return read_pairs(table, trial_columns(table))[0]
 
 
 def write_trials(trials: Trials, path: PathName) -> None:
     """Write Kaldi's form, under a header only if there are conditions to name."""
-    titles, columns = ["enrol", "test"], []
+    titles, columns = ["enrol", "test"], id_columns(trials)
     if trials.is_target is not None:
         titles.append("label")
-        columns.append(np.array(["nontarget", "target"], object)[trials.is_target.astype(np.int8)])
-    for title, values in trials.conditions.items():
-        distinct, codes = np.unique(values, return_inverse=True)
-        titles.append(quoted(title))
-        columns.append(np.array([quoted(str(each)) for each in distinct], object)[codes])
-    rows = itertools.chain([titles] if trials.conditions else [], pair_rows(trials, *columns))
-    write_lines(map(" ".join, rows), path)
+        columns.append(Levels(["nontarget", "target"], trials.is_target.astype(np.int8)))
+    titles += map(quoted, trials.conditions)
+    columns += map(trials.levels, trials.conditions)
+    rows = row_blocks(" ".join(["%s"] * len(columns)), columns)
+    write_lines(itertools.chain([" ".join(titles)] if trials.conditions else [], rows), path)
 
 
-def read_enrolments(path: PathName) -> dict[str, list[str]]:
-    """Read `model segment segment...` lines. A model's lines add up."""
-    enrolments: dict[str, list[str]] = {}
-    seen = set()
-    with open_table(path, Form(_enrolment_fit, _is_enrolment_header)) as table:
-        for line, (model, *cells) in table.rows:
-            if table.separator != ",":
-                cells = [part.strip() for cell in cells for part in cell.split(",")]
-            if not (model and any(cells)):
-                raise table.misshapen(line, [model], "a model and then its segments")
-            for segment in filter(None, cells):
-                if (model, segment) in seen:
-                    raise table.error(line, f"model {model!r} already has segment {segment!r}.")
-                seen.add((model, segment))
-                enrolments.setdefault(model, []).append(segment)
-    if not enrolments:
-        raise ListError(f"{path}: the list is empty.")
-    return enrolments
+def _first_column(table: Table, models: Container[str], is_index: bool) -> str | None:
+    """Say what leads the rows of an ALIZE index: a "test" or a "model". None for other lists."""
+    leads = [cells[0] in models for cells in table.sample]
+    follows = [cell in models for cells in table.sample for cell in cells[1:]]
+    if all(follows) and not any(leads) and not all(c[0].lower() in LABELS for c in table.sample):
+        return "test"
+    if 2 * sum(TRIAL_FORM.fit(cells) > 1 for cells in table.sample) >= len(table.sample):
+        return None  # most rows have a label, a gender or a side
+    if all(leads) and not all(follows):
+        is_wide = any(len(cells) > 2 for cells in table.sample)
+        return "model" if is_index or is_wide else None
+    return "test" if is_index else None
 
 
-def _enrolment_fit(cells: Cells) -> int:
-    return len(cells) > 1 and "," not in cells[0]
-
-
-def _is_enrolment_header(row: Cells, below: list[Cells]) -> bool:
-    keys = [column_key(cell) for cell in row[:2]]
-    segment_titles = TEST_TITLES | {"file", "files", "path", "paths"}
-    return len(keys) == 2 and keys[0] in MODEL_TITLES and keys[1] in segment_titles and bool(below)
+def _spread(table: Table, tests_lead: bool) -> Iterator[Block]:
+    """Make a (model, test) row of the first id of each line with every other."""
+    lines: list[int] = []
+    models: list[str] = []
+    tests: list[str] = []
+    for line, (first, *others) in table.rows:
+        if not others:
+            raise table.misshapen(line, [first], "at least two ids")
+        lines += [line] * len(others)
+        (tests if tests_lead else models).extend([first] * len(others))
+        (models if tests_lead else tests).extend(others)
+        if len(lines) >= _IDS_AT_ONCE:
+            yield Block(lines, [models, tests])
+            lines, models, tests = [], [], []
+    yield Block(lines, [models, tests])

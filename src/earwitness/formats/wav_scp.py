@@ -8,7 +8,8 @@ from typing import NamedTuple
 from earwitness.core.errors import ListError
 from earwitness.formats.fields import claim_id
 from earwitness.formats.files import listed_file
-from earwitness.formats.tables import first_word, open_lines
+from earwitness.formats.tables import first_word
+from earwitness.formats.text import open_lines
 
 # Options that leave the samples as they are.
 _SPH2PIPE_OPTIONS = re.compile(r"(?: -f (?:wav|rif|sph)| -[pua]| -c ?(?P<channel>[12]))*")
