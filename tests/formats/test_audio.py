@@ -13,6 +13,7 @@ from scipy.io import wavfile
 
 from earwitness.core.audio import Audio
 from earwitness.core.errors import AudioError, FileAccessError, InputError, InputWarning
+from earwitness.formats import headers
 from earwitness.formats import samples as limits
 from earwitness.formats.audio import decode, read_audio
 
@@ -273,3 +274,22 @@ def test_damaged_files_give_finite_samples_or_an_input_error(data, damage):
         warnings.catch_warnings(action="ignore", category=InputWarning),
     ):
         assert np.isfinite(read_audio(io.BytesIO(data)).samples).all()
+
+
+@given(st.sampled_from([*headers._SIGNATURES, b"OggS\0", b"RIFX", b""]), st.binary(max_size=300))
+def test_any_bytes_after_a_signature_are_judged_without_a_crash(signature, rest):
+    content = signature + rest
+    assert headers.ends_early(io.BytesIO(content), content) in (True, False)
+    assert headers.why_unreadable(content).endswith(".")
+    with contextlib.suppress(AudioError), warnings.catch_warnings(action="ignore"):
+        read_audio(io.BytesIO(content))
+
+
+@pytest.mark.parametrize("frames", [8000, 16384, 32768])
+@pytest.mark.parametrize("kind", ["WAV", "NIST"])
+def test_a_file_cut_inside_a_sample_keeps_every_whole_one(kind, frames):
+    samples = np.random.default_rng(0).integers(-9999, 9999, (40000, 2), np.int16)
+    data = written(samples, kind=kind)
+    with pytest.warns(InputWarning, match="cut short"):
+        found = decode(io.BytesIO(data[: len(data) - samples[frames:].nbytes + 3])).samples
+    np.testing.assert_array_equal(found * 32768, samples[:frames])

@@ -1,17 +1,20 @@
 """Decoded sound."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from earwitness.core.arrays import Floats
 from earwitness.core.errors import AudioError, InputError
+from earwitness.core.spooling import blocks, joined
 
 # Lists round their times, and codecs pad or trim a little. Kaldi allows the same.
 END_TOLERANCE_SECONDS = 0.5
 
 Span = tuple[float, float]
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,19 +23,21 @@ class Audio:
 
     ``name`` is what messages call it. ``speech``, where the user has labelled it, holds the
     start and end of each stretch in seconds and takes the place of speech detection.
+    The samples of a long recording lie in a temporary file, and slicing them reads a part.
     """
 
     samples: Floats
     rate: int
     name: str = "audio"
     speech: tuple[Span, ...] | None = None
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def seconds(self) -> float:
         return len(self.samples) / self.rate
 
     def cut(self, start: float = 0.0, end: float | None = None) -> Self:
-        """Return the part between two times, without copying."""
+        """Return the part between two times."""
         if not (start >= 0 and (end is None or end > start)):
             raise InputError(f"{self.name}: cannot cut from {start:g} s to {end or 0:g} s.")
         if start >= self.seconds or (end or 0) > self.seconds + END_TOLERANCE_SECONDS:
@@ -47,7 +52,27 @@ class Audio:
     def resampled(self, rate: int) -> Self:
         if rate == self.rate:
             return self
-        import soxr
+        return self.once(("resampled", rate), lambda: self._converted(rate))
 
-        samples = soxr.resample(np.ascontiguousarray(self.samples), self.rate, rate)
-        return replace(self, samples=samples, rate=rate)
+    def _converted(self, rate: int) -> Self:
+        parts = resampled_blocks(blocks(self.samples), self.rate, rate)
+        return replace(self, samples=joined(parts), rate=rate)
+
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Keep something computed from the samples, which several front ends would repeat."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        value: Value = self._derived[key]
+        return value
+
+
+def resampled_blocks(parts: Iterable[Floats], rate: int, new_rate: int) -> Iterator[Floats]:
+    """Resample one or more consecutive blocks of shape (time,) or (time, channels)."""
+    import soxr
+
+    stream = None
+    for part in parts:
+        stream = stream or soxr.ResampleStream(rate, new_rate, *part.shape[1:] or [1])
+        yield stream.resample_chunk(np.ascontiguousarray(part, np.float32))
+    if stream:
+        yield stream.resample_chunk(np.empty((0, *part.shape[1:]), np.float32), last=True)

@@ -2,6 +2,8 @@
 
 import io
 import os
+import shutil
+import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +15,7 @@ from numpy.typing import ArrayLike
 from earwitness.core.arrays import Floats
 from earwitness.core.audio import Audio, Span
 from earwitness.core.errors import AudioError, ChannelError
+from earwitness.core.spooling import HELD_BYTES, Spooled
 from earwitness.formats.channels import obvious_channel, parse_channel
 from earwitness.formats.files import read_errors
 from earwitness.formats.samples import checked_rate, from_array
@@ -50,7 +53,9 @@ class Recording:
             raise ChannelError(
                 f"{self.name}: there is no channel {number}, as the audio has only {self.channels}."
             )
-        samples = np.ascontiguousarray(self.samples[:, number - 1])
+        samples = self.samples[:, number - 1]
+        if not isinstance(samples, Spooled):
+            samples = np.ascontiguousarray(samples)
         return Audio(samples, self.rate, self.name, self.speech)
 
     @cached_property
@@ -116,6 +121,8 @@ def _from_file(
 ) -> Recording:
     from earwitness.formats.decoding import decode_file  # PyAV is slow to import
 
-    if not (hasattr(file, "seekable") and file.seekable()):
-        file = io.BytesIO(file.read())
-    return Recording(*decode_file(file, name, raw_format, longest), name)
+    if hasattr(file, "seekable") and file.seekable():
+        return Recording(*decode_file(file, name, raw_format, longest), name)
+    with tempfile.SpooledTemporaryFile(HELD_BYTES) as copy:
+        shutil.copyfileobj(file, copy)
+        return Recording(*decode_file(copy, name, raw_format, longest), name)

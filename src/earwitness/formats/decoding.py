@@ -3,21 +3,30 @@
 import io
 import re
 import warnings
-from typing import IO
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO, Any
 
 import av
 import numpy as np
 from av.container import InputContainer
 
 from earwitness.core.arrays import Floats
+from earwitness.core.audio import resampled_blocks
 from earwitness.core.errors import AudioError, InputError, InputWarning
+from earwitness.core.spooling import joined
 from earwitness.formats import headers
 from earwitness.formats.samples import check_size, checked_rate, within_full_scale
 
 # Only containers that hold their own audio: a playlist would open other files, or the network.
 _CONTAINERS = "aac,aiff,amr,asf,au,avi,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,wav,wv"
 _RAW_ENCODINGS = ("s16le", "s16be", "s24le", "s32le", "f32le", "s8", "u8", "mulaw", "alaw")
+# By default FFmpeg spends longer searching a WAV for hidden codecs than decoding it.
+_OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1", "max_size": "8192"}
 _BATCH_SAMPLES = 1 << 17
+# These come in tiny packets, which mean the same when joined.
+_PLAIN_PCM = ("pcm_mulaw", "pcm_alaw", "pcm_s16le", "pcm_s16be")
+_BATCH_PACKETS = 64
 _MAX_DAMAGED_SHARE = 0.25
 _LENGTH_TOLERANCE_SECONDS = 0.25  # lossy codecs count their padding in different ways
 
@@ -39,27 +48,22 @@ def decode_file(
             if not raw_format and not headers.has_placeholder_length(head):
                 promised = _stated_seconds(container, stream)
             check_size(promised * stream.rate, stream.channels, stream.rate, name, longest)
-            samples, rate, damaged = _read_track(container, stream, name, longest)
+            track = _Track(container, stream, name, longest)
+            samples, rate = track.read()
             lossless = stream.codec_context.name.startswith(("pcm_", "flac"))
-            original_rate = _rate_before_opus(stream) or rate
     except (av.FFmpegError, _Unreadable) as error:
         raise AudioError(f"{name}: {headers.why_unreadable(head)}") from error
 
     seconds = len(samples) / rate
     tolerance = 0.001 if lossless else _LENGTH_TOLERANCE_SECONDS
-    if damaged or seconds < promised - tolerance or headers.ends_early(file, head):
+    if track.damaged or seconds < promised - tolerance or headers.ends_early(file, head):
         whole = f" of {promised:.2f} s" if promised > seconds + tolerance else ""
         warnings.warn(
             f"{name}: the file is cut short or damaged. Using the readable {seconds:.2f} s{whole}.",
             InputWarning,
             stacklevel=2,
         )
-    samples = within_full_scale(samples, name)
-    if original_rate < rate:
-        import soxr
-
-        return soxr.resample(samples, rate, original_rate), original_rate
-    return samples, rate
+    return within_full_scale(samples, name), rate
 
 
 class _Unreadable(Exception):
@@ -83,7 +87,7 @@ class _Nameless:
 
 def _open(file: IO[bytes], raw_format: str | None) -> InputContainer:
     encoding, options = _raw_options(raw_format) if raw_format else (None, {})
-    options |= {"format_whitelist": encoding or _CONTAINERS, "protocol_whitelist": "none"}
+    options |= _OPTIONS | {"format_whitelist": encoding or _CONTAINERS}
     return av.open(
         _Nameless(file), "r", format=encoding, container_options=options, metadata_errors="replace"
     )
@@ -126,66 +130,80 @@ def _stated_seconds(container: InputContainer, stream: av.AudioStream) -> float:
     return 0.0
 
 
-def _read_track(
-    container: InputContainer, stream: av.AudioStream, name: str, longest: float | None
-) -> tuple[Floats, int, bool]:
-    """Return the samples, their rate, and whether any packet had to be left out."""
-    collector = _Collector(name, longest)
-    decode = stream.codec_context.decode
-    packets = damaged = 0
-    try:
-        for packet in container.demux(stream):
-            packets += 1
-            try:
-                frames = decode(packet)
-            except av.FFmpegError:
-                damaged += 1
-                continue
-            for frame in frames:
-                collector.add(frame)
-    except (av.FFmpegError, IndexError):  # IndexError: PyAV met a track that the header lacks
-        damaged += 1
-    if damaged > max(1, _MAX_DAMAGED_SHARE * packets):
-        raise _Unreadable
-    collector.flush()
-    if not collector.data:
-        if damaged:
-            raise _Unreadable
-        raise AudioError(f"{name}: the file holds no samples.")
-    samples = np.frombuffer(collector.data, np.float32).reshape(-1, collector.channels)
-    return samples, collector.rate, damaged > 0
+class _Track:
+    """Decodes a stream, and counts the packets that had to be left out."""
 
-
-class _Collector:
-    """Gathers frames inside FFmpeg and converts them in batches, as NumPy calls per packet cost
-    more than decoding does."""
-
-    def __init__(self, name: str, longest: float | None) -> None:
-        self.data = bytearray()
-        self.rate = self.channels = 0
+    def __init__(
+        self, container: InputContainer, stream: av.AudioStream, name: str, longest: float | None
+    ) -> None:
+        self._container, self._stream = container, stream
         self._name, self._longest = name, longest
-        self._queue = av.AudioFifo()
-        self._to_float = av.AudioResampler(format="flt")
+        self.damaged = 0
 
-    def add(self, frame: av.AudioFrame) -> None:
-        frame.pts = None  # the queue refuses the gaps that real time stamps have
+    def read(self) -> tuple[Floats, int]:
+        """Return the samples (time, channels) and their rate."""
+        batches = self._batches()
+        if (first := next(batches, None)) is None:
+            if self.damaged:
+                raise _Unreadable
+            raise AudioError(f"{self._name}: the file holds no samples.")
+        to_float = av.AudioResampler(format="flt")
+        parts: Iterator[Floats] = (
+            _samples(frame)
+            for batch in chain([first], batches)
+            for frame in to_float.resample(batch)
+        )
+        rate = min(first.rate, _rate_before_opus(self._stream) or first.rate)
+        if rate < first.rate:
+            parts = resampled_blocks(parts, first.rate, rate)
+        return joined(parts), rate
+
+    def _batches(self) -> Iterator[av.AudioFrame]:
+        """Gather frames inside FFmpeg, as NumPy calls per packet cost more than decoding does."""
+        queue = av.AudioFifo()
+        for frame in chain(self._frames(), [None]):
+            if frame is not None:
+                frame.pts = None  # the queue refuses the gaps that real time stamps have
+                try:
+                    queue.write(frame)
+                except ValueError as error:
+                    raise AudioError(
+                        f"{self._name}: the sample rate or the channels change partway, so the "
+                        "file is damaged or joined from several. Save it as one WAV."
+                    ) from error
+            if (frame is None or queue.samples >= _BATCH_SAMPLES) and (batch := queue.read()):
+                rate, channels = checked_rate(batch.rate, self._name), batch.layout.nb_channels
+                check_size(queue.samples_written, channels, rate, self._name, self._longest)
+                yield batch
+
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        codec, packets, count = self._stream.codec_context, self._packets(), 0
+        if codec.name in _PLAIN_PCM:
+            packets = _merged(packets)
+        for packet in packets:
+            count += 1
+            try:
+                yield from codec.decode(packet)
+            except av.FFmpegError:
+                self.damaged += 1
+        if self.damaged > max(1, _MAX_DAMAGED_SHARE * count):
+            raise _Unreadable
+
+    def _packets(self) -> "Iterator[av.Packet[Any]]":
         try:
-            self._queue.write(frame)
-        except ValueError as error:
-            raise AudioError(
-                f"{self._name}: the sample rate or the channels change partway, so the file is "
-                "damaged or joined from several. Save it as one WAV."
-            ) from error
-        if self._queue.samples >= _BATCH_SAMPLES:
-            self.flush()
+            yield from self._container.demux(self._stream)
+        except (av.FFmpegError, IndexError):  # IndexError: PyAV met a track that the header lacks
+            self.damaged += 1
 
-    def flush(self) -> None:
-        if (batch := self._queue.read()) is None:
-            return
-        self.rate, self.channels = checked_rate(batch.rate, self._name), batch.layout.nb_channels
-        check_size(self._queue.samples_written, self.channels, self.rate, self._name, self._longest)
-        for frame in self._to_float.resample(batch):
-            self.data += memoryview(frame.planes[0])[: 4 * frame.samples * self.channels]
+
+def _merged(packets: "Iterator[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
+    while content := b"".join(islice(packets, _BATCH_PACKETS)):
+        yield av.Packet(content)
+
+
+def _samples(frame: av.AudioFrame) -> Floats:
+    shape = frame.samples, frame.layout.nb_channels
+    return np.ndarray(shape, np.float32, memoryview(frame.planes[0]))
 
 
 def _rate_before_opus(stream: av.AudioStream) -> int | None:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from earwitness.core.arrays import Floats
 from earwitness.core.errors import AudioError, AudioTooLongError
+from earwitness.core.spooling import Spooled, extremes, filtered
 
 MAX_HOURS = 6
 MAX_SAMPLES = 2**31  # over all channels: six hours of 48 kHz stereo
@@ -45,7 +46,7 @@ def check_size(
 def from_array(values: ArrayLike, rate: int, name: str) -> Floats:
     """Return a caller's samples as float32 (time, channels), full scale at ±1."""
     try:
-        array = np.asarray(values)
+        array: np.ndarray = values if isinstance(values, Spooled) else np.asarray(values)
     except ValueError as error:
         raise AudioError(f"{name}: the channels differ in length.") from error
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
@@ -64,10 +65,10 @@ def from_array(values: ArrayLike, rate: int, name: str) -> Floats:
         return within_full_scale(array, name)
     full_scale = 2.0 ** (8 * array.itemsize - 1)
     if array.dtype.kind == "u":
-        return (array.astype(np.float32) - full_scale) / full_scale
+        return filtered(lambda part: (part.astype(np.float32) - full_scale) / full_scale, array)
     if _peak(array) <= 2**15:  # 16-bit values, widened for arithmetic
         full_scale = min(full_scale, 2.0**15)
-    return array.astype(np.float32) / full_scale
+    return filtered(lambda part: part.astype(np.float32) / full_scale, array)
 
 
 def within_full_scale(samples: np.ndarray, name: str) -> Floats:
@@ -76,9 +77,11 @@ def within_full_scale(samples: np.ndarray, name: str) -> Floats:
     if not np.isfinite(peak):
         raise AudioError(f"{name}: some samples are NaN or infinite. Check what produced them.")
     if peak > _OVERSHOOT:
-        samples = samples / np.float64(next((s for s in _INTEGER_SCALES if peak <= s), peak))
+        scale = np.float64(next((s for s in _INTEGER_SCALES if peak <= s), peak))
+        return filtered(lambda part: (part / scale).astype(np.float32), samples)
     return samples.astype(np.float32, copy=False)
 
 
 def _peak(samples: np.ndarray) -> float:
-    return max(float(samples.max()), -float(samples.min()))
+    low, high = extremes(samples)
+    return max(high, -low)

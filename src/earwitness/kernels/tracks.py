@@ -15,6 +15,22 @@ def leaky_integrate(tracks: Floats, pole: float) -> None:
 
 
 @kernel
+def sliding_means(tracks: Floats, starts: Indices, window: int, out: Floats) -> None:
+    """The mean of the window from each of ``starts``, which rise from 0 in steps of 0 or 1."""
+    sums = np.zeros(tracks.shape[1])
+    for t in range(window):
+        for d in range(len(sums)):
+            sums[d] += tracks[t, d]
+    for t in range(len(out)):
+        if t and starts[t] > starts[t - 1]:
+            entering, leaving = tracks[starts[t] + window - 1], tracks[starts[t] - 1]
+            for d in range(len(sums)):
+                sums[d] += np.float64(entering[d]) - leaving[d]
+        for d in range(len(sums)):
+            out[t, d] = sums[d] * (1 / window)
+
+
+@kernel
 def doubled_ranks(tracks: Floats, starts: Indices, window: int, out: Indices) -> None:
     """2R − 1 for each value's rank R in the window from ``starts[t]``; ties share their mean."""
     for d in range(tracks.shape[1]):

@@ -13,6 +13,8 @@ from earwitness.methods.frontend.quality import Quality, assess
 
 Value = TypeVar("Value")
 
+_LONGEST_SHARED_SECONDS = 1200
+
 
 @dataclass(frozen=True, eq=False)
 class Utterance:
@@ -38,8 +40,13 @@ class Utterance:
         return cls(audio.name, assess(audio), lambda frontend: frontend.frames(audio))
 
     def sharing(self) -> Self:
-        """Return a copy that keeps what is computed from it, for systems that run side by side."""
-        return replace(self, results={})
+        """Return a copy that keeps what is computed from it, for systems that run side by side.
+
+        A long recording keeps nothing, as its alignments would add up in memory.
+        """
+        return (
+            replace(self, results={}) if self.quality.seconds <= _LONGEST_SHARED_SECONDS else self
+        )
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if self.results is None:

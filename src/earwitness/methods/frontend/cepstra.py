@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earwitness.core.arrays import Floats
+from earwitness.core.spooling import block_rows, blocks
 from earwitness.methods.frontend.spectra import (
     FRAMES_PER_SECOND,
     Bands,
@@ -40,8 +41,9 @@ def floored_log(values: Floats) -> Floats:
 def plain_log_energy(samples: Floats, rate: int) -> Floats:
     """The log energy of each 20 ms frame, with no emphasis or window."""
     step = rate // FRAMES_PER_SECOND
-    halves = samples[: len(samples) // step * step].reshape(-1, step)
-    energy = np.vecdot(halves, halves)
+    parts = blocks(samples[: len(samples) // step * step], block_rows(samples) // step * step)
+    halves = (part.reshape(-1, step) for part in parts)
+    energy = np.concatenate([np.vecdot(half, half) for half in halves])
     return floored_log(energy[:-1] + energy[1:])
 
 

@@ -5,6 +5,10 @@ import numpy as np
 from earwitness.core.arrays import Floats
 from earwitness.kernels.tracks import leaky_integrate
 
+# How many frames to either side an output depends on, to float32's precision.
+DELTA_REACH = 2
+RASTA_REACH = 1000
+
 
 def deltas(tracks: Floats) -> Floats:
     """The slope over ±2 frames of tracks (frames, dims), with the edge frames repeated."""

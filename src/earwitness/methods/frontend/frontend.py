@@ -1,5 +1,7 @@
 """The whole chain from audio to normalised speech frames."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Annotated, Literal, Self
 
 import msgspec
@@ -8,11 +10,13 @@ import numpy as np
 from earwitness.core.arrays import Floats, Mask
 from earwitness.core.audio import Audio
 from earwitness.core.errors import RecipeError, TooLittleSpeechError
+from earwitness.core.spooling import block_rows, blocks, extremes, filtered, joined, overlapping
 from earwitness.core.structure import NonNegative, Settings
 from earwitness.methods.frontend.cepstra import Statics, filter_bank, lfcc, mfcc, plain_log_energy
 from earwitness.methods.frontend.detection import FEWEST_FRAMES, AboveNoise, Detector, MeanBased
-from earwitness.methods.frontend.dynamics import deltas, rasta
+from earwitness.methods.frontend.dynamics import DELTA_REACH, RASTA_REACH, deltas, rasta
 from earwitness.methods.frontend.normalisation import gaussianise, standardise, subtract_mean
+from earwitness.methods.frontend.pauses import with_long_pauses, without_long_pauses
 from earwitness.methods.frontend.plp import plp
 from earwitness.methods.frontend.spectra import FRAMES_PER_SECOND
 
@@ -36,6 +40,7 @@ _SPEECH_RANGES = {NARROWBAND_RATE: 40.0, WIDEBAND_RATE: 24.0}
 _WARPING_WINDOW = 301
 # Half of int16's full scale. Any fixed peak keeps quiet audio clear of the cepstra's floors.
 _PEAK = 16384
+_FRAME_REACH = 3  # a frame's window spans under three steps
 
 Size = Annotated[int, msgspec.Meta(ge=2, le=128)]
 
@@ -101,53 +106,62 @@ class FrontEnd(Settings):
     def frames(self, audio: Audio) -> Floats:
         """Return float32 (speech frames, dims)."""
         filled = self.at_rate(working_rate(audio))
-        statics, speech = filled._analysed(audio)
+        statics, speech = filled.analysed(audio)
         if speech.sum() < 2:
             raise TooLittleSpeechError(f"{audio.name}: found too little speech to analyse.")
-        tracks = rasta(statics.coefficients) if self.rasta else statics.coefficients
-        energy = statics.log_energy[:, None]
-        orders = [tracks if filled.energy == "off" else np.hstack([tracks, energy])]
-        for _ in range(self.deltas):
-            orders.append(deltas(orders[-1]))
-        if filled.energy == "deltas":
-            orders[0] = tracks
-        return self._normalised(np.hstack(orders)[speech])
+        return self._normalised(joined(filled._with_dynamics(statics, speech)))
 
     def speech(self, audio: Audio) -> Mask:
         """Mark which 10 ms frames are kept."""
-        return self.at_rate(working_rate(audio))._analysed(audio)[1]
+        marks = self.at_rate(working_rate(audio)).analysed(audio)[1]
+        return with_long_pauses(audio.resampled(working_rate(audio)), marks)
 
-    def levelled(self, audio: Audio) -> Floats:
-        """The samples at this rate, with no offset and a fixed peak on int16's scale."""
-        rate = self.sample_rate or working_rate(audio)
-        samples = (
-            audio.resampled(NARROWBAND_RATE if self.telephone else rate).resampled(rate).samples
-        )
-        samples = np.asarray(samples - samples.mean())
-        samples *= _PEAK / max(samples.max(), -samples.min(), 1e-20)
-        return samples
-
-    def detected(self, audio: Audio, samples: Floats, log_energy: Floats) -> Mask:
-        """Mark the speech among the frames whose energies are given, by label or by detector."""
-        count = len(log_energy)
+    def analysed(self, audio: Audio) -> tuple[Statics, Mask]:
+        """The statics of all but long pauses, and which are speech. The rate must be set."""
+        assert self.sample_rate
+        rate = self.sample_rate
+        audio = without_long_pauses(audio.resampled(working_rate(audio)))
+        heard = audio.resampled(NARROWBAND_RATE if self.telephone else rate).resampled(rate)
+        samples = heard.once("levelled", partial(_levelled, heard.samples))
+        statics = _in_blocks(self.statics, samples, rate)
+        count = len(statics.log_energy)
         if audio.speech is not None or not count:
-            return labelled(audio.speech or (), np.arange(1, count + 1) / FRAMES_PER_SECOND)
+            times = np.arange(1, count + 1) / FRAMES_PER_SECOND
+            return statics, labelled(audio.speech or (), times)
         if count <= FEWEST_FRAMES:
-            return np.ones(count, bool)
+            return statics, np.ones(count, bool)
+        log_energy = statics.log_energy
         if isinstance(self.sad, AboveNoise):
             # Pre-emphasis lifts hiss and lowers voiced speech, which narrows the gap to the noise.
-            log_energy = plain_log_energy(samples, self.sample_rate or working_rate(audio))[:count]
-        return self.sad.speech(log_energy)
+            log_energy = plain_log_energy(samples, rate)[:count]
+        return statics, self.sad.speech(log_energy)
 
-    def _analysed(self, audio: Audio) -> tuple[Statics, Mask]:
+    def statics(self, samples: Floats) -> Statics:
+        """Analyse samples on int16's scale."""
         rate, band = self.sample_rate, (self.low_hz or 0.0, self.high_hz or 0.0)
         assert rate and self.features and self.coefficients and self.filters
-        samples = self.levelled(audio)
         if self.features == "filter-bank":
-            statics = filter_bank(samples, rate, self.filters, band)
-        else:
-            statics = _CEPSTRA[self.features](samples, rate, self.coefficients, self.filters, band)
-        return statics, self.detected(audio, samples, statics.log_energy)
+            return filter_bank(samples, rate, self.filters, band)
+        return _CEPSTRA[self.features](samples, rate, self.coefficients, self.filters, band)
+
+    def _with_dynamics(self, statics: Statics, speech: Mask) -> Iterator[Floats]:
+        """Yield the speech frames, a block at a time."""
+        reach = self.deltas * DELTA_REACH + self.rasta * RASTA_REACH
+        rows = block_rows(statics.coefficients) // (1 + self.deltas)
+        for (tracks, kept), (energy, _), marks in zip(
+            overlapping(statics.coefficients, rows, reach),
+            overlapping(statics.log_energy, rows, reach),
+            np.split(speech, range(rows, len(speech), rows)),
+            strict=True,
+        ):
+            tracks = rasta(tracks) if self.rasta else tracks
+            orders = [tracks if self.energy == "off" else np.column_stack([tracks, energy])]
+            for _ in range(self.deltas):
+                orders.append(deltas(orders[-1]))
+            if self.energy == "deltas":
+                orders[0] = tracks
+            frames = np.hstack(orders)[kept]
+            yield frames if marks.all() else frames.compress(marks, axis=0)
 
     def _normalised(self, frames: Floats) -> Floats:
         match self.normalisation:
@@ -161,6 +175,32 @@ class FrontEnd(Settings):
                 return gaussianise(frames, self.window or _WARPING_WINDOW)
             case "none":
                 return frames
+
+
+def _levelled(samples: Floats) -> Floats:
+    """Remove the offset, and set the peak."""
+    mean = np.float32(sum(float(block.sum()) for block in blocks(samples)) / len(samples))
+    low, high = extremes(samples)
+    gain = _PEAK / np.array([high - mean, mean - low, 1e-20], np.float32).max()
+
+    def level(block: Floats) -> Floats:
+        block = block - mean
+        block *= gain
+        return block
+
+    return filtered(level, samples)
+
+
+def _in_blocks(analyse: Callable[[Floats], Statics], samples: Floats, rate: int) -> Statics:
+    step, energies = rate // FRAMES_PER_SECOND, []
+
+    def coefficients() -> Iterator[Floats]:
+        for part, kept in overlapping(samples, block_rows(samples) // step, _FRAME_REACH, step):
+            statics = analyse(part)
+            energies.append(statics.log_energy[kept])
+            yield statics.coefficients[kept]
+
+    return Statics(joined(coefficients()), np.concatenate(energies))
 
 
 def working_rate(audio: Audio) -> int:

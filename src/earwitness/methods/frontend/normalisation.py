@@ -4,10 +4,14 @@ With a ``window``, each frame is normalised by the frames centred on it. The win
 at the edges, and a segment shorter than it is taken whole.
 """
 
+from collections.abc import Iterable
+from functools import partial
+
 import numpy as np
 
 from earwitness.core.arrays import Floats, Indices
-from earwitness.kernels.tracks import doubled_ranks
+from earwitness.core.spooling import block_rows, blocks, filtered, joined
+from earwitness.kernels.tracks import doubled_ranks, sliding_means
 
 _DEVIATION_FLOOR = 1e-5
 
@@ -16,24 +20,39 @@ def _window_starts(frames: int, window: int) -> Indices:
     return np.clip(np.arange(frames) - window // 2, 0, frames - window)
 
 
-def _local_mean(values: Floats, window: int | None) -> Floats:
-    if window is None or window >= len(values):
-        return np.asarray(values.mean(axis=0, dtype=np.float64), np.float32)
-    sums = np.pad(np.cumsum(values, axis=0, dtype=np.float64), ((1, 0), (0, 0)))
-    starts = _window_starts(len(values), window)
-    return np.asarray((sums[starts + window] - sums[starts]) / window, np.float32)
+def _mean(parts: Iterable[Floats], count: int) -> Floats:
+    return np.asarray(sum(part.sum(axis=0, dtype=np.float64) for part in parts) / count, np.float32)
+
+
+def _local_mean(values: Floats, window: int) -> Floats:
+    means = np.empty(values.shape, np.float32)
+    sliding_means(np.ascontiguousarray(values), _window_starts(len(values), window), window, means)
+    return means
+
+
+def _deviation(variance: Floats) -> Floats:
+    return np.sqrt(np.maximum(variance, _DEVIATION_FLOOR**2))
 
 
 def subtract_mean(frames: Floats, window: int | None = None) -> Floats:
-    return frames - _local_mean(frames, window)
+    if window and window < len(frames):
+        return filtered(lambda part: part - _local_mean(part, window), frames, window)
+    mean = _mean(blocks(frames), len(frames))
+    return filtered(lambda part: part - mean, frames)
 
 
 def standardise(frames: Floats, window: int | None = None) -> Floats:
     """Mean and variance normalisation."""
     centred = subtract_mean(frames)
-    mean = _local_mean(centred, window)
-    variance = _local_mean(centred * centred, window) - mean * mean
-    return (centred - mean) / np.sqrt(np.maximum(variance, _DEVIATION_FLOOR**2))
+    if window and window < len(frames):
+        return filtered(partial(_locally_standardised, window=window), centred, window)
+    deviation = _deviation(_mean(map(np.square, blocks(centred)), len(frames)))
+    return filtered(lambda part: part / deviation, centred)
+
+
+def _locally_standardised(frames: Floats, window: int) -> Floats:
+    mean = _local_mean(frames, window)
+    return (frames - mean) / _deviation(_local_mean(frames * frames, window) - mean * mean)
 
 
 def gaussianise(frames: Floats, window: int | None = None) -> Floats:
@@ -41,12 +60,29 @@ def gaussianise(frames: Floats, window: int | None = None) -> Floats:
     from scipy.special import ndtri
 
     size = min(window or len(frames), len(frames))
-    ranks = np.empty(frames.shape, np.int32)
+    values = np.asarray(ndtri(np.arange(2 * size) / (2 * size)), np.float32)
     if size < len(frames):
-        doubled_ranks(np.ascontiguousarray(frames), _window_starts(len(frames), size), size, ranks)
-    else:
-        for track, out in zip(np.ascontiguousarray(frames.T), ranks.T, strict=True):
-            order = track.argsort()
-            ordered = track[order]
-            out[order] = ordered.searchsorted(ordered) + ordered.searchsorted(ordered, "right")
-    return np.asarray(ndtri(np.arange(2 * size) / (2 * size)), np.float32)[ranks]
+        return filtered(lambda part: values.take(_local_ranks(part, size)), frames, size)
+    # Ranks need a whole track at once, so the tracks are taken in turn, and laid back at the end.
+    tracks = joined(values.take(_ranks(frames[:, d]))[None] for d in range(frames.shape[1]))
+    rows = block_rows(frames)
+    return joined(
+        np.stack([tracks[d, start : start + rows] for d in range(len(tracks))], axis=1)
+        for start in range(0, size, rows)
+    )
+
+
+def _local_ranks(frames: Floats, window: int) -> Indices:
+    ranks = np.empty(frames.shape, np.int32)
+    doubled_ranks(np.ascontiguousarray(frames), _window_starts(len(frames), window), window, ranks)
+    return ranks
+
+
+def _ranks(track: Floats) -> Indices:
+    """2R − 1 for each value's rank R; ties share their mean."""
+    order = track.argsort()
+    ordered = track[order]
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    ranks = np.empty_like(order)
+    ranks[order] = (edges[:-1] + edges[1:]).repeat(edges[1:] - edges[:-1])
+    return ranks

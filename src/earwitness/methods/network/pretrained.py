@@ -13,8 +13,9 @@ import numpy as np
 from earwitness.core.arrays import Floats, Mask
 from earwitness.core.audio import Audio
 from earwitness.core.errors import TooLittleSpeechError
+from earwitness.core.spooling import block_rows, blocks, joined
 from earwitness.core.structure import Settings, Unstored
-from earwitness.methods.frontend.cepstra import filter_bank
+from earwitness.methods.frontend.cepstra import Statics, filter_bank
 from earwitness.methods.frontend.frontend import WIDEBAND_RATE, FrontEnd
 from earwitness.methods.gmm.aligner import Features
 from earwitness.methods.utterance import Utterance
@@ -52,8 +53,11 @@ def network_input(samples: Floats, toolkit: Toolkit) -> Floats:
 
 
 def unit_embedding(embedder: Embedder, log_energies: Floats) -> Floats:
-    frames = np.resize(log_energies, (max(len(log_energies), _FEWEST_FRAMES), BANDS))
-    parts = np.array_split(frames, -(-len(frames) // _FRAMES_AT_ONCE))
+    frames = log_energies
+    if len(frames) < _FEWEST_FRAMES:
+        frames = np.resize(frames, (_FEWEST_FRAMES, BANDS))
+    places = np.array_split(np.arange(len(frames)), -(-len(frames) // _FRAMES_AT_ONCE))
+    parts = (frames[place[0] : place[-1] + 1] for place in places)
     vectors = np.stack([embedder(part - part.mean(axis=0)) for part in parts])
     mean = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(axis=0)
     return np.asarray(mean / np.linalg.norm(mean), np.float32)
@@ -75,13 +79,17 @@ class PretrainedFrontEnd(FrontEnd):
 
     def frames(self, audio: Audio) -> Floats:
         """Return the unit-length embedding, of shape (1, dim)."""
-        samples = self.levelled(audio)
-        energies = network_input(samples / 32768, self.toolkit)
-        speech = self.detected(audio, samples, energies.max(axis=1))
+        (energies, _), speech = self.at_rate(WIDEBAND_RATE).analysed(audio)
         if not speech.any():
             raise TooLittleSpeechError(f"{audio.name}: found too little speech to analyse.")
         kept = speech if audio.speech else _widened(speech)
-        return unit_embedding(self.embedder, energies[kept])[None]
+        marks = np.split(kept, range(block_rows(energies), len(kept), block_rows(energies)))
+        frames = joined(part[own] for part, own in zip(blocks(energies), marks, strict=True))
+        return unit_embedding(self.embedder, frames)[None]
+
+    def statics(self, samples: Floats) -> Statics:
+        energies = network_input(samples / 32768, self.toolkit)
+        return Statics(energies, energies.max(axis=1))
 
 
 def _widened(speech: Mask) -> Mask:

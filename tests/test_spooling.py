@@ -1,0 +1,115 @@
+"""With tiny limits, a few seconds of audio take the path that hours would."""
+
+import gc
+import io
+import tempfile
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from voices import speak
+
+from earwitness.core import spooling
+from earwitness.core.errors import FileAccessError
+from earwitness.core.spooling import Spooled, joined
+from earwitness.formats.audio import read_audio
+from earwitness.methods.frontend.detection import AboveNoise, NoDetection
+from earwitness.methods.frontend.frontend import FrontEnd
+from earwitness.methods.frontend.quality import assess
+from earwitness.methods.network.pretrained import Embedder, PretrainedFrontEnd
+
+VALUES = np.random.default_rng(0).normal(size=(6000, 5)).astype(np.float32)
+SPEECH = np.r_[speak(1, seconds=14), np.zeros(48000, "f4"), speak(1, 1, seconds=14)]
+
+
+def shrink(patch):
+    patch.setattr(spooling, "HELD_BYTES", 1 << 16)
+    patch.setattr(spooling, "BLOCK_BYTES", 1 << 15)
+
+
+def spooled():
+    array = joined(np.array_split(VALUES, 7))
+    assert isinstance(array, Spooled)
+    return array
+
+
+@given(st.slices(6000), st.slices(5) | st.integers(0, 4))
+def test_slices_hold_the_same_values_and_small_ones_are_plain_arrays(rows, columns):
+    with pytest.MonkeyPatch.context() as patch:
+        shrink(patch)
+        part = spooled()[rows, columns]
+        assert_array_equal(part[1:], VALUES[rows, columns][1:])
+        assert isinstance(part, Spooled) == (part.nbytes > spooling.HELD_BYTES)
+
+
+def test_whole_array_operations_work(monkeypatch):
+    shrink(monkeypatch)
+    array = spooled()
+    assert (array.max(), type(array + 1)) == (VALUES.max(), np.ndarray)
+    assert_array_equal(array.copy()[5:9], VALUES[5:9])
+    assert_array_equal(array[[9, 2]], VALUES[[9, 2]])
+
+
+def test_the_file_is_closed_with_the_array_and_leaves_nothing(monkeypatch, tmp_path):
+    shrink(monkeypatch)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    array = spooled()
+    file = array._source._file
+    del array
+    gc.collect()
+    assert file.closed
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_unusable_temporary_folder_is_named_as_the_cause(monkeypatch, tmp_path):
+    shrink(monkeypatch)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    with pytest.raises(FileAccessError, match="TMPDIR"):
+        spooled()
+
+
+def test_a_long_file_is_read_cut_and_resampled_exactly(monkeypatch):
+    shrink(monkeypatch)
+    file = io.BytesIO()
+    soundfile.write(file, np.c_[0 * SPEECH, SPEECH], 16000, "FLOAT", format="WAV")
+    audio = read_audio(file)
+    assert isinstance(audio.samples, Spooled)
+    assert_array_equal(read_audio(audio).cut(2, 20).samples, SPEECH[32000:320000])
+    assert_array_equal(audio.resampled(11025).samples, soxr.resample(SPEECH, 16000, 11025))
+
+
+class Deviations(Embedder):
+    def __call__(self, log_energies):
+        return log_energies.std(axis=0)
+
+
+@pytest.mark.parametrize(
+    "frontend",
+    [
+        FrontEnd("lfcc"),
+        FrontEnd("mfcc", deltas=2, sad=NoDetection(), normalisation="mean", window=301),
+        FrontEnd("mfcc", 8000, energy="all", window=101),
+        FrontEnd("filter-bank", high_hz=3600, sad=AboveNoise(), telephone=True),
+        FrontEnd("plp", deltas=3, rasta=True, normalisation="heq"),
+        FrontEnd("lfcc", normalisation="warping"),
+        PretrainedFrontEnd("filter-bank", 16000, sad=AboveNoise(), embedder=Deviations()),
+    ],
+)
+def test_frames_made_in_blocks_equal_those_made_at_once(monkeypatch, frontend):
+    expected = frontend.frames(read_audio((SPEECH, 16000)))
+    shrink(monkeypatch)
+    found = frontend.frames(read_audio((SPEECH, 16000)))
+    assert found.shape == expected.shape
+    # Rounding may swap two ranks.
+    assert np.mean(np.abs(found - expected) > 5e-3) < 1e-3
+
+
+def test_quality_measured_in_blocks_equals_that_measured_at_once(monkeypatch):
+    expected = assess(read_audio((SPEECH, 16000)))
+    shrink(monkeypatch)
+    found = assess(read_audio((SPEECH, 16000)))
+    assert_allclose(list(vars(found).values()), list(vars(expected).values()), atol=1e-3)
