@@ -19,7 +19,8 @@ DRAWS = 1000
 # A draw's ROC is exact up to this many corners. Beyond, neighbouring corners are pooled.
 _MAX_CORNERS = 5000
 _MAX_BATCH_DRAWS = 50
-_MAX_BATCH_WEIGHTS = 4_000_000
+_MAX_BATCH_WEIGHTS = 8_000_000
+_TRIALS_AT_ONCE = 1 << 20
 
 Draws = dict[Metric, Floats]
 """Each metric's value in every draw, shape (draws,); NaN where a draw lacks a class."""
@@ -75,16 +76,22 @@ def bootstrap(
             f"cannot make {draws} draws of {speakers} speakers for trials that number {needed}."
         )
 
-    edges = _bin_edges(Roc.of(values[labels], values[~labels]))
-    # One speaker past the last is always drawn once, and stands for a side that does not count.
-    partners = np.where(labels, speakers, speakers if tests is None else tests)
-    pairs = np.minimum(models, partners) * (speakers + 1) + np.maximum(models, partners)
-    targets = _Tally.of(values[labels], pairs[labels], True, edges, costs)
-    nontargets = _Tally.of(values[~labels], pairs[~labels], False, edges, costs)
+    edges = _bin_edges(Roc.of(values[labels], values[~labels]), costs.threshold)
 
-    batch = int(np.clip(_MAX_BATCH_WEIGHTS // len(nontargets.pairs), 1, _MAX_BATCH_DRAWS))
+    def tally(chosen: Mask, is_target: bool) -> _Tally:
+        # One speaker past the last is always drawn once, and stands for a side that does not count.
+        own, other = models[chosen], speakers if is_target or tests is None else tests[chosen]
+        pairs = np.multiply(np.minimum(own, other), speakers + 1, dtype=np.int64)
+        pairs += np.maximum(own, other)
+        del own, other
+        return _Tally.of(values[chosen], pairs, is_target, edges, speakers + 1)
+
+    targets, nontargets = tally(labels, True), tally(~labels, False)
+    decision = int(np.searchsorted(edges, costs.threshold)) + 1
+
+    batch = int(np.clip(_MAX_BATCH_WEIGHTS // len(nontargets.losses), 1, _MAX_BATCH_DRAWS))
     table = [
-        _measure(*sums, costs)
+        _measure(*sums, decision, costs)
         for counts in _draw_counts(speakers, draws, seed, batch)
         for sums in zip(targets.weighted(counts), nontargets.weighted(counts), strict=True)
     ]
@@ -114,10 +121,9 @@ def paired_interval(
 
 
 class _Sums(NamedTuple):
-    """One class in one draw: its weight below each bin edge, its errors and its log loss."""
+    """One class in one draw: its weight below each bin edge, and its log loss."""
 
     below: Floats
-    errors: float
     loss: float
 
 
@@ -125,31 +131,42 @@ class _Sums(NamedTuple):
 class _Tally:
     """One class's trials summed by pair of speakers, because a pair's trials weigh the same."""
 
-    pairs: Indices  # (pairs,), each as first × (speakers + 1) + second
+    speakers: tuple[Indices, Indices]  # each (pairs,)
     histogram: Any  # sparse (bins, pairs)
-    errors_and_loss: Floats  # (2, pairs)
+    losses: Floats  # (pairs,)
 
     @classmethod
-    def of(
-        cls, scores: Floats, pairs: Indices, is_target: bool, edges: Floats, costs: Costs
-    ) -> Self:
+    def of(cls, scores: Floats, pairs: Indices, is_target: bool, edges: Floats, base: int) -> Self:
+        """Each of ``pairs`` is first × ``base`` + second. The array is used up as work space."""
         from scipy.sparse import csc_array
 
-        distinct, column = np.unique(pairs, return_inverse=True)
-        row = np.searchsorted(edges, scores, side="right")
-        shape = (len(edges) + 1, len(distinct))
-        histogram = csc_array((np.ones(len(scores)), (row, column)), shape=shape)
-        per_trial = ((scores >= costs.threshold) != is_target, log_loss(scores, is_target))
-        return cls(distinct, histogram, np.array([np.bincount(column, x) for x in per_trial]))
+        distinct, bins = _runs(np.sort(pairs))[0], len(edges) + 1
+        losses, cells = np.zeros(len(distinct)), pairs
+        for start in range(0, len(scores), _TRIALS_AT_ONCE):
+            part = slice(start, start + _TRIALS_AT_ONCE)
+            column = np.searchsorted(distinct, pairs[part])
+            losses += np.bincount(column, log_loss(scores[part], is_target), len(distinct))
+            cells[part] = column * bins + np.searchsorted(edges, scores[part], side="right")
+        cells.sort()
+        filled, counts = _runs(cells)
+        starts = np.searchsorted(filled, np.arange(len(distinct) + 1) * bins).astype(np.int32)
+        rows = np.remainder(filled, bins, out=filled).astype(np.int32)
+        histogram = csc_array((counts, rows, starts), shape=(bins, len(distinct)))
+        return cls(np.divmod(distinct, base), histogram, losses)
 
     def weighted(self, counts: Floats) -> Iterator[_Sums]:
         """The sums of each draw, from counts of shape (speakers + 1, draws)."""
-        first, second = np.divmod(self.pairs, len(counts))
-        weights = counts.take(first, axis=0)
-        weights *= counts.take(second, axis=0)
+        weights = counts.take(self.speakers[0], axis=0)
+        weights *= counts.take(self.speakers[1], axis=0)
         below = np.zeros((counts.shape[1], self.histogram.shape[0] + 1))
-        np.cumsum((self.histogram @ weights).T, axis=1, out=below[:, 1:])
-        return map(_Sums, below, *(self.errors_and_loss @ weights))
+        np.cumsum((self.histogram @ weights).T, axis=1, dtype=np.float64, out=below[:, 1:])
+        return map(_Sums, below, self.losses @ weights)
+
+
+def _runs(ascending: Indices) -> tuple[Indices, Floats]:
+    """The distinct values, and how often each occurs. Single precision is exact up to 2²⁴."""
+    starts = np.flatnonzero(np.concatenate([[True], ascending[1:] != ascending[:-1], [True]]))
+    return ascending[starts[:-1]], np.diff(starts).astype(np.float32)
 
 
 def _checked(
@@ -166,38 +183,38 @@ def _checked(
         raise InputError("is_target: expected True or False for each trial.")
     if any(side.dtype.kind not in "iu" or side.min() < 0 for side in sides):
         raise InputError("speakers: expected integers that number them from 0.")
-    wide = [side.astype(np.int64, copy=False) for side in sides]
-    return values, labels.astype(bool), wide[0], None if tests is None else wide[1]
+    wide = [s if s.dtype == np.int32 else s.astype(np.int64, copy=False) for s in sides]
+    return values, labels.astype(bool, copy=False), wide[0], None if tests is None else wide[1]
 
 
-def _bin_edges(roc: Roc) -> Floats:
+def _bin_edges(roc: Roc, threshold: float) -> Floats:
     """Thresholds that split the scores into runs of one class, which no weighting can bend."""
     corners = roc.thresholds(roc.curve)[1:-1]
     stride = len(corners) // _MAX_CORNERS + 1
-    return np.union1d(corners[::stride], roc.thresholds(roc.curve.hull)[1:-1])
+    return np.union1d(corners[::stride], [*roc.thresholds(roc.curve.hull)[1:-1], threshold])
 
 
 def _draw_counts(speakers: int, draws: int, seed: int, batch: int) -> Iterator[Floats]:
     """How often each speaker is drawn, in batches of shape (speakers + 1, draws)."""
     random = np.random.default_rng(seed)
     for start in range(0, draws, batch):
-        counts = np.ones((speakers + 1, min(batch, draws - start)))
+        counts = np.ones((speakers + 1, min(batch, draws - start)), np.float32)
         for draw in counts.T:
             draw[:-1] = np.bincount(random.integers(speakers, size=speakers), minlength=speakers)
         yield counts
 
 
-def _measure(targets: _Sums, nontargets: _Sums, costs: Costs) -> dict[Metric, float]:
+def _measure(targets: _Sums, nontargets: _Sums, decision: int, costs: Costs) -> dict[Metric, float]:
+    """``decision`` is the point of the curve at the threshold that the costs imply."""
     target_total, nontarget_total = targets.below[-1], nontargets.below[-1]
     if not (target_total and nontarget_total):
         return dict.fromkeys(METRICS, np.nan)
     curve = Curve(targets.below, nontargets.below)
-    p_miss, p_fa = targets.errors / target_total, nontargets.errors / nontarget_total
     return {
         "eer": curve.eer(),
         "eer_hull": curve.hull.eer(),
         "min_dcf": curve.hull.min_dcf(costs),
-        "act_dcf": float(normalised_dcf(p_miss, p_fa, costs)),
+        "act_dcf": float(normalised_dcf(curve.p_miss[decision], curve.p_fa[decision], costs)),
         "cllr": (targets.loss / target_total + nontargets.loss / nontarget_total) / 2,
         "min_cllr": curve.min_cllr(),
     }
