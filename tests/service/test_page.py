@@ -129,10 +129,11 @@ def test_it_identifies_compares_and_forgets_from_files(page, enrolled):
     dropped = page.evaluate_handle(
         """(bytes) => {
           const transfer = new DataTransfer();
-          transfer.items.add(new File([Uint8Array.fromHex(bytes)], "dropped.flac"));
+          const content = Uint8Array.from(bytes, (c) => c.charCodeAt(0));
+          transfer.items.add(new File([content], "dropped.flac"));
           return transfer;
         }""",
-        example("cori-2").read_bytes().hex(),
+        example("cori-2").read_bytes().decode("latin-1"),
     )
     page.dispatch_event("#test-clip", "drop", {"dataTransfer": dropped})
     press(page, "Identify")
@@ -149,6 +150,11 @@ def test_it_identifies_compares_and_forgets_from_files(page, enrolled):
     press(page, "Forget")
     expect(page.get_by_text("Forgot ...")).to_be_visible()
     assert sorted(s.speaker for s in enrolled.speakers()) == ["cori", "john", "ljspeech"]
+
+    press(page, "Lock")
+    expect(page.locator(".clip, #people li")).to_have_count(0)
+    page.reload()
+    expect(page.get_by_label("Token")).to_be_focused()
 
 
 def test_another_model_is_promised_no_error_rates(browser, serve, tmp_path):

@@ -67,11 +67,13 @@ byId("unlock").onsubmit = (event) => {
   unlock();
 };
 byId("lock").onclick = () => {
+  token.clear();
   showLocked(true);
   clearPeople();
-  clearTasks().then(token.clear);
+  clearTasks();
 };
 addEventListener("unauthorised", () => {
+  if (!token.get()) return; // locked on purpose, while a request was under way
   token.clear();
   showLocked(true, "That token is not the service’s. A restart may have made a new one.");
 });
