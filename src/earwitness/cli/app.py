@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from earwitness.cli import batches, clips, results, speakers, training
+from earwitness.cli import batches, clips, results, serving, speakers, training
 from earwitness.cli.printing import remark, show
 from earwitness.core.errors import FileAccessError, InputError, InputWarning
 
@@ -31,6 +31,7 @@ for command in (
     batches.extract,
     training.recipes,
     clips.inspect,
+    serving.serve,
 ):
     app.command()(command)
 app.command("enroll", hidden=True)(speakers.enrol)

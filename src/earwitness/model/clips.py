@@ -69,3 +69,17 @@ def clip_list(clips: ClipSource | Sequence[ClipSource], owner: str) -> list[Clip
     if not listed:
         raise InputError(f"{owner}: the list of enrolment clips is empty.")
     return listed
+
+
+def clips_of(sources: Sequence[AudioSource], **parts: Sequence[Any] | None) -> list[Clip]:
+    """Each of Clip's keywords is given once for all the sources, or once for each."""
+    given = {key: values for key, values in parts.items() if values}
+    for key, values in given.items():
+        if len(values) not in (1, len(sources)):
+            raise InputError(f"{key}: give it once, or once for each of the clips.")
+
+    def own(index: int) -> dict[str, Any]:
+        chosen = {key: values[index % len(values)] for key, values in given.items()}
+        return {key: value for key, value in chosen.items() if value is not None}
+
+    return [Clip(source, **own(index)) for index, source in enumerate(sources)]

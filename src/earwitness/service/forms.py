@@ -2,16 +2,14 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Self, TypeVar, get_origin
+from typing import Annotated, Any, Self, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, WithJsonSchema
 
 from earwitness.core.costs import NIST_2006, Costs
 from earwitness.core.errors import InputError, did_you_mean
-from earwitness.model.clips import Clip
+from earwitness.model.clips import Clip, clips_of
 from earwitness.service.uploads import Upload
-
-Value = TypeVar("Value")
 
 
 def _file(value: object) -> Upload:
@@ -63,23 +61,15 @@ class Form(BaseModel):
         return {"requestBody": {"required": True, "content": content}}
 
     def clips(self, uploads: Sequence[Upload], longest: float) -> list[Clip]:
-        def pick(name: str, values: Sequence[Value | None], i: int) -> Value | None:
-            if len(values) not in (0, 1, len(uploads)):
-                raise InputError(f"{name}: give it once, or once for each of the clips.")
-            return values[i % len(values)] if values else None
-
-        return [
-            Clip(
-                io.BytesIO(upload.content),
-                channel=pick("channel", self.channel, i),
-                start=pick("start", self.start, i) or 0.0,
-                end=pick("end", self.end, i),
-                raw_format=pick("raw_format", self.raw_format, i),
-                name=upload.name,
-                longest=longest,
-            )
-            for i, upload in enumerate(uploads)
-        ]
+        return clips_of(
+            [io.BytesIO(upload.content) for upload in uploads],
+            channel=self.channel,
+            start=self.start,
+            end=self.end,
+            raw_format=self.raw_format,
+            name=[upload.name for upload in uploads],
+            longest=[longest],
+        )
 
 
 class DecisionForm(Form):
