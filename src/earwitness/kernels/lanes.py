@@ -5,8 +5,11 @@ loop they stay in registers, and every lane runs the same instructions, so a mod
 not depend on its place in a batch.
 """
 
+import math
 import operator
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from earwitness.core.arrays import Floats
 from earwitness.kernels.compiling import inlined
 
 WIDTH = 16
@@ -41,14 +45,34 @@ def padded(count: int) -> int:
     return -(-count // WIDTH) * WIDTH
 
 
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def aligned_zeros(*shape: int) -> Floats:
+    """Float32 that starts on a cache line. Lanes that straddle two lines load at half the speed."""
+    space = np.zeros(math.prod(shape) + WIDTH, np.float32)
+    start = -space.ctypes.data // space.itemsize % WIDTH
+    return space[start : start - WIDTH].reshape(shape)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _FLOATS.as_pointer())
+    return builder.gep(data, [arguments[1]])
+
+
+def _pointer(*call: Any) -> Any:
+    return call[1].bitcast(_address(*call), _FLOATS.as_pointer())
+
+
+def _loaded(*call: Any) -> Any:
+    return call[1].load(_pointer(*call), align=4)
+
+
+def _in_every_lane(builder: Any, value: Any) -> Any:
+    one = builder.insert_element(_FLOATS(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(one, one, _INTEGERS(None))
 
 
 def _load(_: Any, array: Any, offset: Any) -> Any:
     """load(array, offset): the lanes at a flat offset of a C-ordered float32 array."""
-    return _lanes(array, types.intp), lambda *call: call[1].load(_pointer(*call), align=4)
+    return _lanes(array, types.intp), _loaded
 
 
 def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
@@ -59,11 +83,27 @@ def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
 
 def _splat(_: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        one = builder.insert_element(_FLOATS(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(one, one, _INTEGERS(None))
+    return _lanes(types.float32), lambda *call: _in_every_lane(call[1], *call[3])
 
-    return _lanes(types.float32), build
+
+def _each(fetch: Callable[..., Any]) -> Any:
+    """Make f(array, starts, offset), which fetches at that offset from each start in a tuple."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, starts, offset = arguments
+        places = (builder.add(start, offset) for start in cgutils.unpack_tuple(builder, starts))
+        fetched = [fetch(context, builder, signature, (array, place)) for place in places]
+        return cgutils.pack_array(builder, fetched)
+
+    def typed(_: Any, array: Any, starts: Any, offset: Any) -> Any:
+        return types.UniTuple(_lanes, len(starts))(array, starts, types.intp), build
+
+    return intrinsic(typed)
+
+
+def _tile_of_zeros(_: Any) -> Any:
+    zeros = [_FLOATS([0.0] * WIDTH)] * WIDTH
+    return types.UniTuple(_lanes, WIDTH)(), lambda *call: cgutils.pack_array(call[1], zeros)
 
 
 def _lane(_: Any, value: Any, index: Any) -> Any:
@@ -78,13 +118,49 @@ def _binary(build: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(lambda _, a, b: (_lanes(a, b), lambda *call: build(call[1], *call[3])))
 
 
-def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
-        return builder.call(fused, arguments)
+def _call(name: str, builder: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(arguments))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
+    return builder.call(function, arguments)
 
-    return _lanes(a, b, c), build
+
+def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return _lanes(a, b, c), lambda *call: _call("fmuladd", call[1], *call[3])
+
+
+def _add_outer(_: Any, sums: Any, left: Any, right: Any) -> Any:
+    """add_outer(sums, left, right): tuples, with left[i]·right[j] added to sums[i·len + j]."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        old, *sides = (cgutils.unpack_tuple(builder, argument) for argument in arguments)
+        terms = zip(product(*sides), old, strict=True)
+        return cgutils.pack_array(builder, [_call("fmuladd", builder, *ab, c) for ab, c in terms])
+
+    return sums(sums, left, right), build
+
+
+def _totals(_: Any, values: Any) -> Any:
+    """totals(values): lane i is the sum of the lanes of values[i], for a tuple of 1 or WIDTH."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        evens, odds = (ir.Constant(_INTEGERS, [*range(first, 2 * WIDTH, 2)]) for first in (0, 1))
+        level = cgutils.unpack_tuple(builder, arguments[0])
+        level *= WIDTH // len(level)
+        while len(level) > 1:
+            level = [
+                builder.fadd(*(builder.shuffle_vector(a, b, half) for half in (evens, odds)))
+                for a, b in zip(level[::2], level[1::2], strict=True)
+            ]
+        return level[0]
+
+    return _lanes(values), build
+
+
+def _where_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return _lanes(a, b, then, otherwise), build
 
 
 def _define_operator(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
@@ -93,7 +169,11 @@ def _define_operator(symbol: Callable[[Any, Any], Any], instruction: str) -> Non
 
 
 load, store, splat, lane = map(intrinsic, (_load, _store, _splat, _lane))
-multiply_add = intrinsic(_multiply_add)
+multiply_add, add_outer = intrinsic(_multiply_add), intrinsic(_add_outer)
+totals, where_above = intrinsic(_totals), intrinsic(_where_above)
+load_each, tile_of_zeros = _each(_loaded), intrinsic(_tile_of_zeros)
+splat_each = _each(lambda *call: _in_every_lane(call[1], call[1].load(_address(*call))))
+sqrt = _unary(partial(_call, "sqrt"))
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _low_bits_as_exponent = _unary(
     lambda builder, a: builder.bitcast(
@@ -103,6 +183,7 @@ _low_bits_as_exponent = _unary(
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 @inlined

@@ -1,9 +1,7 @@
 """Feature mapping: move each segment's frames from its kind of channel to a neutral one."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -70,6 +68,6 @@ class FeatureMapping(Settings):
         classes = []
         for label in np.unique(labels):
             own = (moments[i] for i in np.flatnonzero(labels == label))
-            adapted = maximisation(root, reduce(operator.add, own, Moments(prior, 0.0)))
+            adapted = maximisation(root, Moments.total([Moments(prior, 0.0), *own]))
             classes.append(Gmm(root.weights, adapted.means, adapted.variances))
         return tuple(classes)

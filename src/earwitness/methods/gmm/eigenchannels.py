@@ -23,9 +23,7 @@ class ChannelSpace:
 
     def speaker_stats(self, ubm: Gmm, stats: Stats) -> Stats:
         """Take each session's shift out of the statistics of one speaker's recordings."""
-        stats.require(ubm)
-        whitened = stats.centred / ubm.deviations
-        factors, _, _ = self._separate(stats.counts, whitened)
+        factors, _, _ = self._separate(stats.counts, stats.whitened(ubm))
         return self._without(ubm, stats, factors)
 
     def test_stats(self, ubm: Gmm, stats: Stats) -> Stats:
@@ -40,27 +38,26 @@ class ChannelSpace:
         return frames - shifts
 
     def _test_factors(self, ubm: Gmm, stats: Stats) -> Floats:
-        stats.require(ubm)
-        return self.loadings.posterior(stats.counts, stats.centred / ubm.deviations)[0]
+        return self.loadings.factors(stats.counts, stats.whitened(ubm))
 
     def _without(self, ubm: Gmm, stats: Stats, factors: Floats) -> Stats:
         shifts = self.loadings.shifts(factors) * ubm.deviations
         return replace(stats, centred=stats.centred - stats.counts[..., None] * shifts)
 
     def _separate(self, counts: Floats, whitened: Floats) -> tuple[Floats, Floats, Floats]:
-        """Alternate between sessions and speaker: z, its covariances, and f̃ − n·d."""
-        n, residuals = counts[..., None], whitened
+        """Alternate between sessions and speaker: z, E[z zᵀ], and f̃ − n·d."""
+        n, residuals = counts[..., None].astype(np.float32), whitened
         for _ in range(_ALTERNATIONS):
-            factors, covariances = self.loadings.posterior(counts, residuals)
+            factors, squares = self.loadings.posterior(counts, residuals)
             unexplained = whitened - n * self.loadings.shifts(factors)
             residuals = whitened - n * unexplained.sum(axis=0) / (self.relevance + n.sum(axis=0))
-        return factors, covariances, residuals
+        return factors, squares, residuals
 
     def moments(self, ubm: Gmm, speakers: Sequence[Stats]) -> tuple[Floats, Floats]:
-        parts = [self._separate(s.counts, s.centred / ubm.deviations) for s in speakers]
-        factors, covariances, residuals = map(np.concatenate, zip(*parts, strict=True))
+        parts = [self._separate(s.counts, s.whitened(ubm)) for s in speakers]
+        factors, squares, residuals = map(np.concatenate, zip(*parts, strict=True))
         counts = np.concatenate([stats.counts for stats in speakers])
-        return Loadings.moments(counts, residuals, factors, covariances)
+        return Loadings.moments(counts, residuals, factors, squares)
 
 
 class Eigenchannels(Settings):

@@ -1,18 +1,18 @@
 """One step of expectation-maximisation: moments that add up, and the update they give."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from earwitness.core.arrays import Floats
+from earwitness.core.work import summed
 from earwitness.methods.gmm.mixture import Gmm
 
 _NO_MASS = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
-class Moments:
+class Moments(NamedTuple):
     """Posterior-weighted sums of [1, x, x²] about a mixture's centre: (components, 1 + 2·dims)."""
 
     sums: Floats
@@ -22,8 +22,9 @@ class Moments:
     def counts(self) -> Floats:
         return self.sums[:, 0]
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(self.sums + other.sums, self.log_likelihood + other.log_likelihood)
+    @classmethod
+    def total(cls, parts: Iterable["Moments"]) -> Self:
+        return cls(*summed(parts))
 
 
 def expectation(gmm: Gmm, frames: Floats) -> Moments:

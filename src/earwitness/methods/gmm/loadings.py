@@ -6,14 +6,19 @@ from typing import Self
 
 import numpy as np
 
-from earwitness.core.arrays import Floats, Indices
+from earwitness.core.arrays import Floats
+from earwitness.kernels.cholesky import solve_shifted, triangle, unpacked
 from earwitness.kernels.products import combinations, inner_products
 from earwitness.methods.gmm.mixture import Gmm
 
 
 @dataclass(frozen=True, eq=False)
 class Loadings:
-    """``directions`` is float32 (rank, components, dims), in units of the UBM's deviations."""
+    """``directions`` is float32 (rank, components, dims), in units of the UBM's deviations.
+
+    Symmetric rank × rank matrices are packed as their lower triangles. ``whitened`` is first-order
+    statistics over σ, of shape (segments, components, dims).
+    """
 
     directions: Floats
 
@@ -25,16 +30,16 @@ class Loadings:
 
     @staticmethod
     def moments(
-        counts: Floats, whitened: Floats, factors: Floats, covariances: Floats
+        counts: Floats, whitened: Floats, factors: Floats, squares: Floats
     ) -> tuple[Floats, Floats]:
-        """Σ_h v fᵀ (rank, components, dims) and Σ_h n·E[v vᵀ] (components, rank, rank)."""
-        squares = covariances + factors[:, :, None] * factors[:, None, :]
-        return np.tensordot(factors.T, whitened, 1), np.tensordot(counts.T, squares, 1)
+        """Σ_h v fᵀ (rank, components, dims) and Σ_h n·E[v vᵀ] (components, packed)."""
+        return np.tensordot(factors.T, whitened, 1), counts.astype(np.float32).T @ squares
 
     @classmethod
     def solved(cls, crosses: Floats, squares: Floats) -> Self:
         """The M-step, from summed moments. A ridge keeps a component with no frames solvable."""
-        solved = np.linalg.solve(squares + 1e-6 * np.eye(len(crosses)), crosses.transpose(1, 0, 2))
+        systems = unpacked(squares, len(crosses)) + 1e-6 * np.eye(len(crosses))
+        solved = np.linalg.solve(systems, crosses.transpose(1, 0, 2))
         return cls(solved.transpose(1, 0, 2).astype(np.float32, order="C"))
 
     @property
@@ -42,28 +47,20 @@ class Loadings:
         return len(self.directions)
 
     @cached_property
-    def _triangle(self) -> tuple[Indices, Indices]:
-        """The flat places of a symmetric matrix's upper triangle, and each entry's twin there."""
-        rows, columns = np.triu_indices(self.rank)
-        twins = np.empty((self.rank, self.rank), np.intp)
-        twins[rows, columns] = twins[columns, rows] = np.arange(len(rows))
-        return rows * self.rank + columns, twins
-
-    @cached_property
     def _grams(self) -> Floats:
-        """Each component's rank × rank block of inner products, as its upper triangle."""
-        upper = self._triangle[0]
-        grams = np.empty((self.directions.shape[1], len(upper)), np.float32)
+        """Each component's block of inner products, packed."""
+        lower = triangle(self.rank, self.rank)
+        grams = np.empty((self.directions.shape[1], len(lower)), np.float32)
         for gram, part in zip(grams, self.directions.transpose(1, 0, 2), strict=True):
-            (part @ part.T).take(upper, out=gram, mode="clip")
+            (part @ part.T).take(lower, out=gram, mode="clip")
         return grams
 
     def precisions(self, counts: Floats) -> Floats:
-        """A = Σ_c n_c U_cᵀU_c for counts (segments, components): (segments, rank, rank)."""
-        return combinations(counts, self._grams).astype(np.float64).take(self._triangle[1], axis=1)
+        """A = Σ_c n_c U_cᵀU_c for counts (segments, components): (segments, packed)."""
+        return combinations(counts, self._grams)
 
     def evidence(self, whitened: Floats) -> Floats:
-        """b = Σ_c U_cᵀf_c for statistics over σ, (segments, components, dims): (segments, rank)."""
+        """b = Σ_c U_cᵀf_c: (segments, rank)."""
         flat = self.directions.reshape(self.rank, -1)
         return inner_products(whitened.reshape(len(whitened), -1), flat)
 
@@ -72,7 +69,12 @@ class Loadings:
         flat = combinations(weights, self.directions.reshape(self.rank, -1))
         return flat.reshape(len(weights), *self.directions.shape[1:])
 
+    def factors(self, counts: Floats, whitened: Floats) -> Floats:
+        """The means of standard normal factors, given each segment: float32 (segments, rank)."""
+        return solve_shifted(self.precisions(counts), self.evidence(whitened))
+
     def posterior(self, counts: Floats, whitened: Floats) -> tuple[Floats, Floats]:
-        """The means and covariances of standard normal factors, given each segment."""
-        covariances = np.linalg.inv(np.eye(self.rank) + self.precisions(counts))
-        return (covariances @ self.evidence(whitened)[..., None])[..., 0], covariances
+        """E[v] and packed E[v vᵀ] for training, where a row may depend on its batch's rounding."""
+        squares = counts.astype(np.float32) @ self._grams
+        evidence = whitened.reshape(len(whitened), -1) @ self.directions.reshape(self.rank, -1).T
+        return solve_shifted(squares, evidence, squares), squares

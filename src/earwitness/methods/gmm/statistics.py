@@ -34,6 +34,11 @@ class Stats:
         """All the segments as one."""
         return type(self)(self.counts.sum(axis=0)[None], self.centred.sum(axis=0)[None], self.ubm)
 
+    def whitened(self, ubm: Gmm) -> Floats:
+        """``centred`` in units of the UBM's deviations, as float32."""
+        self.require(ubm)
+        return np.divide(self.centred, ubm.deviations.astype(np.float32), dtype=np.float32)
+
     def require(self, ubm: Gmm) -> None:
         if self.ubm != ubm.fingerprint:
             raise InputError("these statistics were collected with another UBM.")

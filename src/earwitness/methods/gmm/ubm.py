@@ -1,8 +1,7 @@
 """Training the universal background model."""
 
-import operator
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -92,12 +91,12 @@ class Ubm(Settings):
 
 
 def _moments(gmm: Gmm, read: Reader, segments: Sequence[Any]) -> Moments:
-    return reduce(operator.add, (expectation(gmm, read(segment)) for segment in segments))
+    return Moments.total(expectation(gmm, read(segment)) for segment in segments)
 
 
 def _step(gmm: Gmm, parts: Iterable[Moments], floor: Floats) -> Gmm:
     """Update, and replace each starved component by splitting a heavy one."""
-    moments = reduce(operator.add, parts)
+    moments = Moments.total(parts)
     gmm = maximisation(gmm, moments, floor)
     fed = moments.counts >= _FEWEST_FRAMES_PER_COMPONENT
     gmm = Gmm(gmm.weights[fed] / gmm.weights[fed].sum(), gmm.means[fed], gmm.variances[fed])

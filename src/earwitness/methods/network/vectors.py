@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,4 +18,7 @@ class NetworkVectors:
     network: Network
 
     def vectors(self, utterances: Sequence[Utterance]) -> Floats:
-        return np.stack([self.network.embed(self.features.of(u)) for u in utterances])
+        return np.stack([u.once(self, partial(self._embedded, u)) for u in utterances])
+
+    def _embedded(self, utterance: Utterance) -> Floats:
+        return self.network.embed(self.features.of(utterance))

@@ -7,7 +7,7 @@ import numpy as np
 
 from earwitness.core.arrays import Floats
 from earwitness.core.trials import Pairs
-from earwitness.kernels.products import inner_products
+from earwitness.kernels.products import chosen_products, inner_products
 from earwitness.methods.utterance import Utterance
 from earwitness.methods.vectors.contract import Vectoriser
 
@@ -40,6 +40,8 @@ class Scorer(Protocol):
 
 def score_all(scorer: Scorer, models: Any, model_count: int, tests: Any, test_count: int) -> Floats:
     """Return the whole matrix of scores, (models, tests)."""
+    if isinstance(scorer, ByInnerProduct):
+        return scorer.matrix(models, tests)
     pairs = Pairs.every(model_count, test_count)
     return scorer.score(models, tests, pairs).reshape(model_count, test_count)
 
@@ -52,10 +54,12 @@ def vectors_by_speaker(vectoriser: Vectoriser, speakers: Speakers) -> list[Float
 class ByInnerProduct:
     """Half of a scorer whose tests are rows too, and whose score is their inner product."""
 
-    def prepare(self, voiceprints: Floats) -> Floats:
-        return voiceprints
+    def prepare(self, voiceprints: Floats) -> Any:
+        return np.ascontiguousarray(voiceprints)
 
-    def score(self, models: Floats, tests: Floats, pairs: Pairs) -> Floats:
-        used, places = np.unique(pairs.models, return_inverse=True)
-        rows = models if len(used) == len(models) else models[used]
-        return inner_products(rows, tests)[places, pairs.tests]
+    def score(self, models: Any, tests: Floats, pairs: Pairs) -> Floats:
+        return chosen_products(models, tests, *pairs)
+
+    def matrix(self, models: Any, tests: Floats) -> Floats:
+        """Every pair's score, (models, tests)."""
+        return inner_products(models, tests)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from earwitness.core.arrays import Floats, Mask
+from earwitness.kernels.lanes import aligned_zeros, padded
 from earwitness.kernels.products import combinations, inner_products
 from earwitness.kernels.svm import solve_dual
 
@@ -23,12 +24,27 @@ class Negatives:
 
     @classmethod
     def of(cls, vectors: Floats) -> Self:
-        return cls(vectors, inner_products(vectors, vectors))
+        return cls(vectors, (vectors @ vectors.T).astype(np.float64))
 
     @cached_property
     def spread(self) -> float:
         """The mean squared distance from their centre."""
         return max(float(self.gram.diagonal().mean() - self.gram.mean()), 1e-12)
+
+    @cached_property
+    def _pulls(self) -> Floats:
+        """Each negative's inner product with their centre."""
+        return np.asarray(self.gram.mean(axis=1))
+
+    @cached_property
+    def _kernel(self) -> Floats:
+        kernel = aligned_zeros(len(self.gram), padded(len(self.gram)))
+        kernel[:, : len(self.gram)] = self._centred(self.gram, self._pulls, self._pulls)
+        return kernel
+
+    def _centred(self, products: Floats, left_pulls: Floats, right_pulls: Floats) -> Floats:
+        """Inner products about the centre and in units of the spread, where float32 is enough."""
+        return (products - left_pulls[:, None] - (right_pulls - self._pulls.mean())) / self.spread
 
     def hyperplanes(
         self, speakers: Sequence[Floats], cost: float = 1.0, usable: Sequence[Mask] | None = None
@@ -39,19 +55,27 @@ class Negatives:
         ``cost`` is in units of 1/spread. ``usable`` marks each speaker's negatives.
         """
         count, dim = self.vectors.shape
-        positives = np.concatenate(speakers)
-        crosses = np.split(
-            inner_products(positives, self.vectors), np.cumsum(list(map(len, speakers)))[:-1]
-        )
-        planes, duals = np.empty((len(speakers), dim + 1), np.float32), []
+        edges = np.cumsum(list(map(len, speakers)))[:-1]
+        crosses = np.split(inner_products(np.concatenate(speakers), self.vectors), edges)
+        planes = np.empty((len(speakers), dim + 1), np.float32)
+        duals = np.empty((len(speakers), count), np.float32)
         for index, (own, cross) in enumerate(zip(speakers, crosses, strict=True)):
-            weights = np.ones(count) if usable is None else usable[index].astype(float)
-            costs = np.r_[weights, np.full(len(own), weights.sum() / len(own))] * cost / self.spread
-            # The solver's path turns on ties, so the last bits, which vary by batch, are cut off.
-            kernel = np.c_[cross, inner_products(own, own)].astype(np.float32)
-            dual = np.empty(len(costs))
-            planes[index, dim] = solve_dual(self.gram, kernel, costs, _TOLERANCE, dual)
-            planes[index, :dim] = dual[count:] @ own
-            duals.append(dual[:count])
-        planes[:, :dim] += combinations(np.stack(duals), self.vectors)
+            costs = cost * (np.ones(count) if usable is None else usable[index])
+            duals[index], own_duals, planes[index, dim] = self._solve(own, cross, costs)
+            planes[index, :dim] = np.einsum("p,pd->d", own_duals, own)
+        planes[:, :dim] += combinations(duals, self.vectors)
         return planes
+
+    def _solve(self, own: Floats, cross: Floats, costs: Floats) -> tuple[Floats, Floats, float]:
+        """Return the weights of the negatives and of the positives in u, and the bias."""
+        count, start = self._kernel.shape
+        positives, pulls = slice(start, start + len(own)), cross.mean(axis=1)
+        table = aligned_zeros(2 + len(own), start + padded(len(own)))
+        limits, duals, kernel = table[0], table[1], table[2:]
+        limits[:count], limits[positives] = costs, costs.sum() / len(own)
+        kernel[:, :count] = self._centred(cross, pulls, self._pulls)
+        kernel[:, positives] = self._centred(inner_products(own, own), pulls, pulls)
+        bias = solve_dual(self._kernel, kernel, limits, _TOLERANCE, duals)
+        duals /= self.spread
+        at_centre = (duals[:count] * self._pulls).sum() + (duals[positives] * pulls).sum()
+        return duals[:count], duals[positives], bias - at_centre

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from earwitness.core.arrays import Floats, Indices
 from earwitness.core.structure import Count, Positive, Settings, Share
+from earwitness.core.trials import Pairs
 from earwitness.core.work import Map, stacked
+from earwitness.kernels.products import chosen_products, inner_products
 from earwitness.methods.background import Background, speaker_codes
 from earwitness.methods.scorers.contract import ByInnerProduct, Speakers, vectors_by_speaker
 from earwitness.methods.subspaces import (
@@ -33,16 +36,36 @@ class TwoCovariance:
 
     def models(self, means: Floats, counts: Indices) -> Floats:
         """From each speaker's mean vector (speakers, dim) and number of vectors, to rows."""
-        psi, k = self.psi, counts[:, None]
-        mean = k * psi / (k * psi + 1) * self.basis.apply(means)
-        variance = 1 + psi / (k * psi + 1)
-        constant = (np.log((1 + psi) / variance) - mean**2 / variance).sum(axis=1, keepdims=True)
-        rows = np.hstack([mean / variance, (1 / (1 + psi) - 1 / variance) / 2, constant / 2])
-        return rows.astype(np.float32)
+        distinct, which = np.unique(counts, return_inverse=True)
+        psi, k = self.psi, distinct[:, None]
+        gain, variance = k * psi / (k * psi + 1), 1 + psi / (k * psi + 1)
+        terms = np.array([gain, gain / variance, (1 / (1 + psi) - 1 / variance) / 2], np.float32)
+        (gains, slopes, curvatures), observed = terms[:, which], self.basis.apply(means)
+        slopes *= observed
+        constants = np.log((1 + psi) / variance).sum(axis=1)[which]
+        constants -= (slopes * gains * observed).sum(axis=1)
+        return np.hstack([slopes, curvatures, constants[:, None] / 2], dtype=np.float32)
 
     def tests(self, vectors: Floats) -> Floats:
         t = self.basis.apply(vectors)
         return np.hstack([t, t * t, np.ones_like(t[:, :1])])
+
+
+class _Models(NamedTuple):
+    """Speakers of as many recordings share their weights on t², which halves the product.
+
+    ``rows`` holds each speaker's slopes, constant and a 1, and ``kinds`` their row of ``squares``.
+    """
+
+    rows: Floats
+    kinds: Indices
+    squares: Floats
+
+    def facing(self, tests: Floats, kind: int) -> Floats:
+        """Tests as [t, 1, their term in t²], for the speakers of one kind."""
+        dim = self.squares.shape[1]
+        term = inner_products(tests[:, dim:-1], self.squares[kind][None])
+        return np.hstack([tests[:, :dim], tests[:, -1:], term], dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +85,32 @@ class PldaScorer(ByInnerProduct):
 
     def represent(self, utterances: Sequence[Utterance]) -> Floats:
         return self.plda.tests(self.vectoriser.vectors(utterances))
+
+    def prepare(self, voiceprints: Floats) -> _Models:
+        dim = len(self.plda.psi)
+        # The first direction has the largest ψ, and so depends most on the count.
+        _, firsts, kinds = np.unique(voiceprints[:, dim], return_index=True, return_inverse=True)
+        constants = voiceprints[:, -1:]
+        rows = np.hstack([voiceprints[:, :dim], constants, np.ones_like(constants)])
+        return _Models(rows, kinds, voiceprints[firsts, dim:-1])
+
+    def score(self, models: _Models, tests: Floats, pairs: Pairs) -> Floats:
+        if len(models.squares) == 1:
+            return chosen_products(models.rows, models.facing(tests, 0), *pairs)
+        scores, kinds = np.empty(len(pairs.models)), models.kinds[pairs.models]
+        for kind in np.unique(kinds):
+            chosen, facing = kinds == kind, models.facing(tests, kind)
+            scores[chosen] = chosen_products(models.rows, facing, *pairs.subset(chosen))
+        return scores
+
+    def matrix(self, models: _Models, tests: Floats) -> Floats:
+        if len(models.squares) == 1:
+            return inner_products(models.rows, models.facing(tests, 0))
+        scores = np.empty((len(models.rows), len(tests)))
+        for kind in range(len(models.squares)):
+            chosen = models.kinds == kind
+            scores[chosen] = inner_products(models.rows[chosen], models.facing(tests, kind))
+        return scores
 
 
 class Plda(Settings, tag_field="kind", tag="plda"):

@@ -1,8 +1,8 @@
 """Z, T, ZT and S-norm around any scorer, with cohorts that match each side's duration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -11,7 +11,7 @@ import numpy as np
 from earwitness.core.arrays import Floats, Indices
 from earwitness.core.structure import Settings
 from earwitness.core.trials import Pairs
-from earwitness.core.work import Map, shards, stacked
+from earwitness.core.work import Map, shards
 from earwitness.methods.background import (
     Background,
     nearest,
@@ -30,9 +30,17 @@ _ADAPTIVE_TOP = 100
 
 def impostor_moments(scores: Floats, top: int | None = None) -> Floats:
     """The mean and deviation (2, rows) of each row's ``top`` highest scores. NaNs are left out."""
-    highest = -np.sort(-np.ascontiguousarray(scores), axis=1)[:, :top]
-    deviation = np.maximum(np.nanstd(highest, axis=1), _DEVIATION_FLOOR)
-    return np.stack([np.nanmean(highest, axis=1), deviation])
+    lowest = np.negative(scores, order="C")
+    if top and top < lowest.shape[1]:
+        lowest.partition(top - 1, axis=1)  # NaNs go last
+        lowest = lowest[:, :top]
+    absent = np.isnan(lowest)
+    counts = lowest.shape[1] - absent.sum(axis=1)
+    lowest[absent] = 0
+    mean = lowest.sum(axis=1) / counts
+    gaps = np.where(absent, 0, lowest - mean[:, None])
+    deviation = np.sqrt((gaps * gaps).sum(axis=1) / counts)
+    return np.array([-mean, np.maximum(deviation, _DEVIATION_FLOOR)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +57,13 @@ class ImpostorTests:
     seconds: float
     speakers: Indices
     batches: tuple[Any, ...]
+
+    @cached_property
+    def sized(self) -> list[tuple[Any, int]]:
+        """Each batch with its number of tests. Tests that are rows make one batch."""
+        if all(isinstance(batch, np.ndarray) for batch in self.batches):
+            return [(np.concatenate(self.batches), len(self.speakers))]
+        return list(zip(self.batches, map(len, shards(self.speakers.tolist())), strict=True))
 
 
 @dataclass(eq=False)
@@ -94,51 +109,42 @@ class Normalised:
 
     def score(self, models: _Models, tests: _Tests, pairs: Pairs) -> Floats:
         raw = self.scorer.score(models.inner, tests.inner, pairs)
-        match self.kind:
-            case "z":
-                return self._z_norm(raw, models, tests, pairs)
-            case "t":
-                return self._t_norm(raw, models, tests, pairs)
-            case "zt":
-                return self._t_norm(self._z_norm(raw, models, tests, pairs), models, tests, pairs)
-        sides = (norm(raw, models, tests, pairs) for norm in (self._z_norm, self._t_norm))
-        return np.asarray(sum(sides) / 2)
+        if self.kind == "t":
+            return self._t_norm(raw, models, tests, pairs)
+        by_model = self._z_norm(raw, models, tests, pairs)
+        if self.kind == "z":
+            return by_model
+        if self.kind == "zt":
+            return self._t_norm(by_model, models, tests, pairs)
+        return (by_model + self._t_norm(raw, models, tests, pairs)) / 2
 
     def _z_norm(self, scores: Floats, models: _Models, tests: _Tests, pairs: Pairs) -> Floats:
         """Standardise by each model's scores on impostor tests."""
-        choices, result = tests.cohorts[pairs.tests], np.empty_like(scores)
-        for choice in np.unique(choices).tolist():
-            if choice not in models.moments:
-                models.moments[choice] = self._moments_of_models(models, self.test_cohorts[choice])
-            trials = choices == choice
-            mean, deviation = models.moments[choice][:, pairs.models[trials]]
-            result[trials] = (scores[trials] - mean) / deviation
-        return result
+        moments = partial(self._moments_of_models, models)
+        return _standardised(scores, moments, tests.cohorts, pairs.tests, pairs.models)
 
     def _t_norm(self, scores: Floats, models: _Models, tests: _Tests, pairs: Pairs) -> Floats:
         """Standardise by each test's scores on impostor models."""
-        choices, result = models.cohorts[pairs.models], np.empty_like(scores)
-        for choice in np.unique(choices).tolist():
-            cohort, trials = self._cohort_models(choice), choices == choice
-            every = Pairs.every(len(cohort.speakers), len(tests.cohorts))
-            impostors = self.scorer.score(cohort.inner, tests.inner, every)
-            if self.kind == "zt":
-                impostors = self._z_norm(impostors, cohort, tests, every)
-            moments = impostor_moments(impostors.reshape(len(cohort.speakers), -1).T, self.top)
-            mean, deviation = moments[:, pairs.tests[trials]]
-            result[trials] = (scores[trials] - mean) / deviation
-        return result
+        moments = partial(self._moments_of_tests, tests)
+        return _standardised(scores, moments, models.cohorts, pairs.models, pairs.tests)
 
-    def _moments_of_models(self, models: _Models, cohort: ImpostorTests) -> Floats:
-        sizes = map(len, shards(cohort.speakers.tolist()))
-        scores = np.hstack(
-            [
-                score_all(self.scorer, models.inner, len(models.speakers), batch, size)
-                for batch, size in zip(cohort.batches, sizes, strict=True)
-            ]
-        )
-        scores[models.speakers[:, None] == cohort.speakers] = np.nan
-        return impostor_moments(scores, self.top)
+    def _moments_of_tests(self, tests: _Tests, choice: int) -> Floats:
+        cohort = self._cohort_models(choice)
+        shape = len(cohort.speakers), len(tests.cohorts)
+        scores = score_all(self.scorer, cohort.inner, shape[0], tests.inner, shape[1])
+        if self.kind == "zt":
+            scores = self._z_norm(scores.ravel(), cohort, tests, Pairs.every(*shape)).reshape(shape)
+        return impostor_moments(scores.T, self.top)
+
+    def _moments_of_models(self, models: _Models, choice: int) -> Floats:
+        if choice not in models.moments:
+            cohort, count = self.test_cohorts[choice], len(models.speakers)
+            scores = np.hstack(
+                [score_all(self.scorer, models.inner, count, *batch) for batch in cohort.sized]
+            )
+            scores[models.speakers[:, None] == cohort.speakers] = np.nan
+            models.moments[choice] = impostor_moments(scores, self.top)
+        return models.moments[choice]
 
     @cached_property
     def _prepared_cohorts(self) -> dict[int, _Models]:
@@ -153,6 +159,21 @@ class Normalised:
             )
             self._prepared_cohorts[choice] = _Models(inner, cohort.speakers, own)
         return self._prepared_cohorts[choice]
+
+
+def _standardised(
+    scores: Floats,
+    moments: Callable[[int], Floats],
+    cohorts: Indices,
+    others: Indices,
+    own: Indices,
+) -> Floats:
+    """Trial i takes column ``own[i]`` of the moments on its other side's cohort."""
+    choices = cohorts[others]
+    needed = np.bincount(choices) > 0
+    table = np.array([moments(choice) for choice in np.flatnonzero(needed).tolist()])
+    places = (needed.cumsum() - 1)[choices] * table.shape[2] + own
+    return np.asarray((scores - table[:, 0].take(places)) / table[:, 1].take(places))
 
 
 def _matched(
@@ -182,11 +203,19 @@ class Normalisation(Settings):
         models, tests = [], []
         for cohort in background.cohorts(self.cohort, matched=self.matched):
             seconds, speakers = typical_seconds(cohort), speaker_codes(cohort)
+            sides = run(partial(self._sides, scorer), shards(cohort), "Cohort")
+            voiceprints, batches = zip(*sides, strict=True)
             if self.kind != "z":
-                voiceprints = stacked(scorer.enrol, [[u] for u in cohort], run, "Cohort models")
-                models.append(ImpostorModels(seconds, speakers, voiceprints))
+                models.append(ImpostorModels(seconds, speakers, np.concatenate(voiceprints)))
             if self.kind != "t":
-                batches = tuple(run(scorer.represent, shards(cohort), "Cohort tests"))
                 tests.append(ImpostorTests(seconds, speakers, batches))
         top = self.top or (_ADAPTIVE_TOP if self.kind == "adaptive-s" else None)
         return Normalised(scorer, self.kind, top, tuple(models), tuple(tests))
+
+    def _sides(self, scorer: Scorer, impostors: Sequence[Utterance]) -> tuple[Any, Any]:
+        """Their voiceprints and their tests, each if needed, from one analysis."""
+        impostors = [impostor.sharing() for impostor in impostors]
+        return (
+            None if self.kind == "z" else scorer.enrol([[impostor] for impostor in impostors]),
+            None if self.kind == "t" else scorer.represent(impostors),
+        )

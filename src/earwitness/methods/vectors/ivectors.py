@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 
 from earwitness.core.arrays import Floats
 from earwitness.core.structure import Count, Positive, Settings
 from earwitness.core.work import Map, serial_map, shards, summed
+from earwitness.kernels.cholesky import unpacked
 from earwitness.methods.background import Background
 from earwitness.methods.gmm.aligner import Aligner
 from earwitness.methods.gmm.loadings import Loadings
@@ -16,15 +18,12 @@ from earwitness.methods.gmm.mixture import Gmm
 from earwitness.methods.gmm.statistics import Stats
 from earwitness.methods.utterance import Utterance
 
-_SEGMENTS_PER_TASK = 128
+_SEGMENTS_PER_TASK = 256
 
 
 def ivectors(ubm: Gmm, loadings: Loadings, stats: Stats) -> Floats:
     """Return float32 (segments, rank)."""
-    stats.require(ubm)
-    precisions = np.eye(loadings.rank) + loadings.precisions(stats.counts)
-    evidence = loadings.evidence(stats.centred / ubm.deviations)
-    return np.linalg.solve(precisions, evidence[..., None])[..., 0].astype(np.float32)
+    return loadings.factors(stats.counts, stats.whitened(ubm))
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +31,22 @@ class IVectorExtractor:
     aligner: Aligner
     loadings: Loadings
 
+    @cached_property
+    def known(self) -> dict[str | None, bytes]:
+        """The vectors of its training speech by key, which later stages would align again."""
+        return {}
+
     def vectors(self, utterances: Sequence[Utterance]) -> Floats:
-        return ivectors(self.aligner.ubm, self.loadings, self.aligner.statistics(utterances))
+        vectors, new = np.empty((len(utterances), self.loadings.rank), np.float32), []
+        for index, utterance in enumerate(utterances):
+            if utterance.key in self.known:
+                vectors[index] = np.frombuffer(self.known[utterance.key], np.float32)
+            else:
+                new.append(index)
+        if new:
+            stats = self.aligner.statistics([utterances[index] for index in new])
+            vectors[new] = ivectors(self.aligner.ubm, self.loadings, stats)
+        return vectors
 
 
 class IVectors(Settings, tag_field="kind", tag="ivector"):
@@ -55,7 +68,7 @@ class IVectors(Settings, tag_field="kind", tag="ivector"):
             parts = run(partial(_moments, ubm, loadings), batches, label)
             crosses, squares, second_moment, count = summed(parts)
             # Minimum divergence: keep the factors standard normal, which speeds up EM.
-            root = np.linalg.cholesky(second_moment / count)
+            root = np.linalg.cholesky(unpacked(second_moment[None], self.rank)[0] / count)
             directions = np.tensordot(root.T, Loadings.solved(crosses, squares).directions, 1)
             loadings = Loadings(directions.astype(np.float32))
             yield loadings
@@ -63,22 +76,29 @@ class IVectors(Settings, tag_field="kind", tag="ivector"):
     def fit(self, aligner: Aligner, background: Background, run: Map) -> IVectorExtractor:
         background.require_speakers(3, "an i-vector extractor")
         utterances = background.draw(background.lasting(self.seconds), self.limit)
-
-        def compact_statistics(batch: Sequence[Utterance]) -> Stats:
-            stats = aligner.statistics(batch)
-            return Stats(stats.counts, stats.centred.astype(np.float32), stats.ubm)
-
-        batches = list(
-            run(compact_statistics, shards(utterances, _SEGMENTS_PER_TASK), "Statistics")
-        )
+        tasks = shards(utterances, _SEGMENTS_PER_TASK)
+        batches = list(run(partial(_compact_statistics, aligner), tasks, "Statistics"))
         for loadings in self.steps(aligner.ubm, batches, run):
             extractor = IVectorExtractor(aligner, loadings)
+        found = run(partial(ivectors, aligner.ubm, extractor.loadings), batches, "i-vectors")
+        for utterance, vector in zip(utterances, chain.from_iterable(found), strict=True):
+            if utterance.key:
+                extractor.known[utterance.key] = vector.tobytes()
         return extractor
 
 
+def _compact_statistics(aligner: Aligner, utterances: Sequence[Utterance]) -> Stats:
+    ubm = aligner.ubm
+    counts = np.empty((len(utterances), ubm.components), np.float32)
+    centred = np.empty((len(utterances), *ubm.means.shape), np.float32)
+    for index, utterance in enumerate(utterances):
+        stats = aligner.align(utterance).stats
+        counts[index], centred[index] = stats.counts[0], stats.centred[0]
+    return Stats(counts, centred, ubm.fingerprint)
+
+
 def _moments(ubm: Gmm, loadings: Loadings, stats: Stats) -> tuple[Floats, Floats, Floats, int]:
-    stats.require(ubm)
-    whitened = stats.centred / ubm.deviations
-    factors, covariances = loadings.posterior(stats.counts, whitened)
-    crosses, squares = Loadings.moments(stats.counts, whitened, factors, covariances)
-    return crosses, squares, covariances.sum(axis=0) + factors.T @ factors, len(factors)
+    whitened = stats.whitened(ubm)
+    factors, squares = loadings.posterior(stats.counts, whitened)
+    moments = Loadings.moments(stats.counts, whitened, factors, squares)
+    return *moments, squares.sum(axis=0).astype(np.float64), len(factors)

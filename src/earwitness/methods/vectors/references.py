@@ -42,7 +42,7 @@ def covering_subset(vectors: Floats, count: int) -> Indices:
     for step in range(len(factor)):
         pivot = int(residuals.argmax())
         chosen.append(pivot)
-        if residuals[pivot] > 1e-10 * gram[pivot, pivot]:
+        if residuals[pivot] > 1e-6 * gram[pivot, pivot]:
             column = gram[pivot] - factor[:step, pivot] @ factor[:step]
             factor[step] = column / np.sqrt(residuals[pivot])
         residuals -= factor[step] ** 2

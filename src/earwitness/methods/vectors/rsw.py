@@ -7,6 +7,7 @@ import numpy as np
 
 from earwitness.core.arrays import Floats
 from earwitness.core.structure import Count, Positive, Settings
+from earwitness.kernels.cholesky import unpacked
 from earwitness.methods.gmm.aligner import Aligner
 from earwitness.methods.gmm.loadings import Loadings
 from earwitness.methods.gmm.mixture import Gmm
@@ -55,19 +56,24 @@ class ReferenceWeighting:
         return self.ubm.means + shifts * self.ubm.deviations
 
     def _solve(self, counts: Floats, centred: Floats) -> Floats:
-        a = self.loadings.precisions(counts)
-        b = self.loadings.evidence(centred / self.ubm.deviations)
+        packed = self.loadings.precisions(counts)
+        evidence = self.loadings.evidence(centred / self.ubm.deviations)
+        return np.stack(list(map(self._solve_one, packed, evidence)))
+
+    def _solve_one(self, packed: Floats, b: Floats) -> Floats:
+        """In float64, as the plain form is badly conditioned, and alone, to stay in the cache."""
+        a = unpacked(packed[None], len(b))[0].astype(np.float64)
+        a, last, corner = a[:-1, :-1], a[-1, :-1], a[-1, -1]
         if self.penalty is None:
             # Uncentre f, then add the UBM's means to every reference's offsets.
-            b = b + a[:, -1]
-            b = b[:, :-1] + b[:, -1:]
-            a = a[:, :-1, :-1] + a[:, :-1, -1:] + a[:, -1:, :-1] + a[:, -1:, -1:]
-            ridges = _RIDGE * np.einsum("nii->n", a)[:, None] / a.shape[1]
-            np.einsum("nii->ni", a)[:] += ridges
+            b = b[:-1] + last + b[-1] + corner
+            a += last + corner
+            a += last[:, None]
         else:
-            a, b = a[:, :-1, :-1], b[:, :-1]
-            np.einsum("nii->ni", a)[:] += self.penalty
-        return np.linalg.solve(a, b[..., None])[..., 0]
+            b = b[:-1]
+        diagonal = np.einsum("ii->i", a)
+        diagonal += _RIDGE * diagonal.mean() if self.penalty is None else self.penalty
+        return np.linalg.solve(a, b)
 
 
 @dataclass(frozen=True, eq=False)
