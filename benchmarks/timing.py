@@ -1,19 +1,38 @@
-"""The clock that the speed benchmarks share."""
+"""The clock and the scales that the speed benchmarks share."""
 
-import os
+import resource
 import time
+import tracemalloc
 from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def timed(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
+    """The CPU seconds of the best of a few runs, child processes included, and the result."""
+
+    def now() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    times = []
+    for _ in range(repeats):
+        start = now()
+        result = work()
+        times.append(now() - start)
+    return min(times), result
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The best of a few runs, with the time of any child processes."""
+    return timed(work, repeats)[0]
 
-    def now() -> float:
-        return time.process_time() + os.times().children_user + os.times().children_system
 
-    def once() -> float:
-        start = now()
+def peak_bytes(work: Callable[[], object]) -> int:
+    """The most that Python and NumPy hold at once, beyond what they held before."""
+    tracemalloc.start()
+    try:
         work()
-        return now() - start
-
-    return min(once() for _ in range(repeats))
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
