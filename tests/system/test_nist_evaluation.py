@@ -1,5 +1,9 @@
 """An evaluation from a folder of two-channel SPHERE files and NIST's own lists."""
 
+import re
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
@@ -96,3 +100,26 @@ def test_a_folder_without_speakers_cannot_train_or_make_trials(run, tmp_path):
     (tmp_path / "x.sph").touch()
     assert run("train", "gmm", tmp_path, "--out", tmp_path / "m").refused("who speaks")
     assert run("trials", tmp_path, "--out", tmp_path / "t").refused("who speaks")
+
+
+@pytest.mark.parametrize("sre", ["nested"], indirect=True)
+def test_the_manuals_commands_run(run, sre, background, dev, unseen, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folders = {"data/train": background, "data/dev": dev, "data/eval": unseen, "sph": sre / "data"}
+    for name, folder in folders.items():
+        shutil.copytree(folder, name)
+    for name, source in {
+        "ndx/test.ndx": "alize.lst",
+        "ndx/train.ndx": "core.trn",
+        "train/core.trn": "core.trn",
+        "trials/core-10sec.ndx": "core-10sec.ndx",
+        "keys/core.csv": "key.csv",
+    }.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        shutil.copy(sre / source, name)
+    page = (Path(__file__).parents[2] / "docs" / "kaldi-alize.md").read_text(encoding="utf-8")
+    for line in re.findall("^earwitness (.*)", page, re.MULTILINE):
+        smaller = ["--set", "ubm.components=16"] * line.startswith("train")
+        outcome = run(*line.split(), *smaller)
+        assert outcome.status == 0, (line, outcome.err)
+    assert len(earwitness.read_scores("core-10sec.txt")) == len(TRIALS)

@@ -4,9 +4,10 @@ import math
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import ExitStack
 from io import BufferedReader
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,14 @@ _LOCATION = re.compile(
 )
 
 
+class Entry(NamedTuple):
+    key: str
+    archive: Path
+    offset: int
+    ranges: tuple[str | None, str | None]
+    place: str
+
+
 class _DamageError(Exception):
     """Why an entry cannot be read. Whoever catches it knows which entry that is."""
 
@@ -47,9 +56,21 @@ def read_ark(path: Path) -> Iterator[tuple[str, Floats]]:
 
 
 def read_scp(path: Path) -> Iterator[tuple[str, Floats]]:
-    """Follow `id file[:offset][[rows,columns]]` lines."""
-    with open_lines(path) as lines, ExitStack() as opened:
-        current = None
+    for archive, entries in groupby(scp_entries(path), lambda entry: entry.archive):
+        with read_errors(archive), archive.open("rb") as file:
+            size = archive.stat().st_size
+            for entry in entries:
+                try:
+                    file.seek(min(entry.offset, size))
+                    yield entry.key, _part(_array(file), *entry.ranges)
+                except _DamageError as error:
+                    raise InputError(f"{entry.place}: in {archive}, {error}.") from error
+
+
+def scp_entries(path: Path) -> Iterator[Entry]:
+    """Read `id file[:offset][[rows,columns]]` lines."""
+    archives: dict[str, Path] = {}
+    with open_lines(path) as lines:
         for line, text in lines:
             if not text.strip():
                 continue
@@ -57,19 +78,12 @@ def read_scp(path: Path) -> Iterator[tuple[str, Floats]]:
             key, rest = first_word(text)
             if rest.endswith("|"):
                 raise ListError(f"{place}: commands are never run. Write the archive to a file.")
-            if not (location := _LOCATION.fullmatch(rest)):
+            if not (found := _LOCATION.fullmatch(rest)):
                 raise ListError(f"{place}: expected an id, a space and `file.ark:offset`.")
-            if location["file"] != current:
-                opened.close()
-                current = location["file"]
-                archive = listed_file(current, path.parent, place)
-                with read_errors(archive):
-                    file = opened.enter_context(archive.open("rb"))
-            try:
-                file.seek(min(int(location["offset"] or 0), archive.stat().st_size))
-                yield key, _part(_array(file), location["rows"], location["columns"])
-            except _DamageError as error:
-                raise InputError(f"{place}: in {archive}, {error}.") from error
+            if (typed := found["file"]) not in archives:
+                archives[typed] = listed_file(typed, path.parent, place)
+            ranges = found["rows"], found["columns"]
+            yield Entry(key, archives[typed], int(found["offset"] or 0), ranges, place)
 
 
 def _part(array: Floats, *ranges: str | None) -> Floats:

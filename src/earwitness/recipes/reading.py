@@ -12,8 +12,8 @@ from typing import Any
 
 import msgspec
 
-from earwitness.core.errors import RecipeError, did_you_mean
-from earwitness.formats.files import read_errors
+from earwitness.core.errors import InputError, ListError, RecipeError, TooLargeError, did_you_mean
+from earwitness.formats.text import open_lines
 from earwitness.recipes.checking import checked
 from earwitness.recipes.schema import Recipe, System
 
@@ -21,6 +21,7 @@ Table = dict[str, Any]
 RecipeSource = str | os.PathLike[str]
 
 ONLY_SYSTEM = "main"
+LIMIT_BYTES = 1_000_000
 _BUILTIN = Path(__file__).parent / "builtin"
 _RECIPE_KEYS = set(Recipe.__struct_fields__) - {"systems"}
 # In other tables ``kind`` picks a method with keys of its own, so a new kind starts afresh.
@@ -42,7 +43,7 @@ def recipe_path(source: RecipeSource, folder: Path = Path()) -> Path:
     builtin = builtin_recipes()
     if isinstance(source, str) and source in builtin:
         return builtin[source]
-    if not (folder / source).exists():
+    if not _exists(folder / source):
         raise RecipeError(
             f"{source}: no such recipe or file{did_you_mean(str(source), builtin)}. "
             "`earwitness recipes` lists the built-in ones."
@@ -52,11 +53,14 @@ def recipe_path(source: RecipeSource, folder: Path = Path()) -> Path:
 
 def read_recipe(source: RecipeSource, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """``overrides`` maps dotted keys, such as "ubm.components", to values."""
-    table = _from_file(recipe_path(source), ())
-    for key, value in sorted((overrides or {}).items(), key=_generality):
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        table = _applied(table, value, Path(), ())
+    try:
+        table = _from_file(recipe_path(source), ())
+        for key, value in sorted((overrides or {}).items(), key=_generality):
+            for part in reversed(key.split(".")):
+                value = {part: value}
+            table = _applied(table, value, Path(), ())
+    except RecursionError:
+        raise RecipeError(f"{source}: its tables or lists are nested too deeply.") from None
     return checked(table, str(source))
 
 
@@ -69,8 +73,12 @@ def parse_override(text: str) -> tuple[str, Any]:
         return key, value
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return key, {"true": True, "false": False}.get(value.lower(), value)
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 - Path.exists raises on an over-long name
 
 
 def _generality(override: tuple[str, Any]) -> tuple[int, bool]:
@@ -85,13 +93,22 @@ def _from_file(path: Path, parents: tuple[Path, ...]) -> Table:
     if path.resolve() in parents:
         raise RecipeError(f"{path}: this recipe extends itself.")
     try:
-        with read_errors(path):
-            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise RecipeError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+        document = tomllib.loads(_text(path))
+    except InputError:
+        raise
+    except ValueError as error:
         raise RecipeError(f"{path}: not valid TOML: {error}.") from None
     return _applied({"systems": {}}, document, path.parent, (*parents, path.resolve()))
+
+
+def _text(path: Path) -> str:
+    try:
+        with open_lines(path) as lines:
+            if path.stat().st_size > LIMIT_BYTES:
+                raise TooLargeError(f"{path}: a recipe has at most {LIMIT_BYTES:,} bytes.")
+            return "".join(text for _, text in lines)
+    except ListError as error:
+        raise RecipeError(str(error)) from None
 
 
 def _applied(base: Table, document: Table, folder: Path, parents: tuple[Path, ...]) -> Table:
@@ -145,5 +162,5 @@ def _with_data_paths(table: Table, folder: Path) -> Table:
     """Copy a table. A relative ``data`` is beside the recipe, else in the working directory."""
     copy = {k: _with_data_paths(v, folder) if isinstance(v, dict) else v for k, v in table.items()}
     if isinstance(data := copy.get("data"), str | os.PathLike):
-        copy["data"] = str(folder / data if (folder / data).exists() else data)
+        copy["data"] = str(folder / data if _exists(folder / data) else data)
     return copy
