@@ -80,7 +80,7 @@ class Spooled(np.ndarray):
 
 
 def block_rows(array: np.ndarray) -> int:
-    return max(1, BLOCK_BYTES // (array.itemsize * math.prod(array.shape[1:])))
+    return max(1, BLOCK_BYTES // max(1, array.itemsize * math.prod(array.shape[1:])))
 
 
 def blocks(array: Floats, rows: int | None = None) -> Iterator[Floats]:
