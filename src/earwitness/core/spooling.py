@@ -11,7 +11,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 from typing import IO, Any
 
@@ -107,13 +107,15 @@ def overlapping(
 def filtered(function: Callable[[Floats], Floats], array: Floats, reach: int = 0) -> Floats:
     """Apply a function whose every row depends on at most ``reach`` rows to either side."""
     rows = max(block_rows(array), reach)
+    if len(array) <= rows:
+        return function(array)
     return joined(function(part)[kept] for part, kept in overlapping(array, rows, reach))
 
 
 def extremes(array: Floats) -> tuple[float, float]:
     """The least and the greatest value, both NaN if any is."""
-    found = np.array([(block.min(), block.max()) for block in blocks(array)])
-    return float(found.min()), float(found.max())
+    lows, highs = zip(*((block.min(), block.max()) for block in blocks(array)), strict=True)
+    return float(reduce(np.minimum, lows)), float(reduce(np.maximum, highs))
 
 
 def joined(parts: Iterable[Floats]) -> Floats:

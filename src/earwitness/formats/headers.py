@@ -1,5 +1,6 @@
 """What a file's own bytes say that FFmpeg does not: why it is unreadable, or that it was cut."""
 
+import codecs
 import io
 import re
 from typing import IO
@@ -10,7 +11,10 @@ HEAD_BYTES = 4096
 
 _SIGNATURES = (b"RIFF", b"RF64", b"FORM", b"fLaC", b"OggS", b"NIST_1A", b"ID3", b"caff", b"#!AMR")
 _MATROSKA = b"\x1a\x45\xdf\xa3"
-_PLAYLISTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"http:", b"https:", b"file ", b"<?xml")
+_PLAYLIST = re.compile(
+    rb"\s*(#extm3u|ffconcat|\[playlist]|\[internetshortcut]|\w+://|file |<\?xml)", re.IGNORECASE
+)
+_LINES_OF_TEXT = re.compile(rb"[\t\r -~]*\n[\t\r\n -~]*")
 _RIFF_SLACK = 64  # some writers count the header twice
 _MAX_OGG_PAGE = 65_307
 _OGG_HEADER = 27
@@ -41,8 +45,11 @@ def why_unreadable(head: bytes) -> str:
         return "this MP4 or M4A file is damaged or unfinished. Copy or record it again."
     if has_signature(head):
         return "the file is damaged, or its encoding is not supported. Save it as 16-bit WAV."
-    if head.lstrip().lower().startswith(_PLAYLISTS):
+    text = head.removeprefix(codecs.BOM_UTF8)
+    if _PLAYLIST.match(text):
         return "this is a playlist or a link, and those are not followed. Name the audio itself."
+    if _LINES_OF_TEXT.fullmatch(text):
+        return "this is text, such as a list or a failed download. Name the audio itself."
     return (
         "not audio in a known format. If it is headerless PCM or mu-law, "
         "declare its raw format, such as s16le:8000 or mulaw:8000."

@@ -41,12 +41,17 @@ def transcode(samples: Floats, rate: int, name: CodecName, rng: np.random.Genera
     codec = _CODECS[name]
     coded = _encode(samples, rate, codec, round(rate * rng.choice(codec.bits_per_sample)))
     with av.open(io.BytesIO(coded), "r", format=codec.container) as container:
-        frames = list(container.decode(audio=0))
-    decoded = np.concatenate([frame.to_ndarray()[0] for frame in frames])
+        queue = av.AudioFifo()  # converting each frame would cost more than decoding it
+        for frame in container.decode(audio=0):
+            frame.pts = None
+            queue.write(frame)
+    whole = queue.read()
+    assert whole
+    decoded = whole.to_ndarray()[0]
     if decoded.dtype == np.int16:
         decoded = decoded.astype(np.float32) / 32768
-    if frames[0].sample_rate != rate:
-        decoded = soxr.resample(decoded, frames[0].sample_rate, rate, quality="LQ")
+    if whole.sample_rate != rate:
+        decoded = soxr.resample(decoded, whole.sample_rate, rate, quality="LQ")
     return np.pad(decoded[: len(samples)], (0, max(len(samples) - len(decoded), 0)))
 
 

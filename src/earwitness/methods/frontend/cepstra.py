@@ -1,12 +1,13 @@
 """Static coefficients, every 10 ms. Samples are on the int16 scale, where the floors are right."""
 
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from earwitness.core.arrays import Floats
-from earwitness.core.spooling import block_rows, blocks
+from earwitness.core.spooling import block_rows, blocks, filtered, joined, overlapping
 from earwitness.methods.frontend.spectra import (
     FRAMES_PER_SECOND,
     Bands,
@@ -17,6 +18,8 @@ from earwitness.methods.frontend.spectra import (
 )
 
 Band = tuple[float, float]
+
+_FRAME_REACH = 3  # a frame's window spans under three steps
 
 
 class Statics(NamedTuple):
@@ -36,6 +39,19 @@ def _cosines(filters: int, first: int, count: int) -> Floats:
 
 def floored_log(values: Floats) -> Floats:
     return np.log(np.maximum(values, 1))
+
+
+def in_blocks(analyse: Callable[[Floats], Statics], samples: Floats, rate: int) -> Statics:
+    """Analyse samples of any length, with the result of analysing them at once."""
+    step, energies = rate // FRAMES_PER_SECOND, []
+
+    def coefficients() -> Iterator[Floats]:
+        for part, kept in overlapping(samples, block_rows(samples) // step, _FRAME_REACH, step):
+            statics = analyse(part)
+            energies.append(statics.log_energy[kept])
+            yield statics.coefficients[kept]
+
+    return Statics(joined(coefficients()), np.concatenate(energies))
 
 
 def plain_log_energy(samples: Floats, rate: int) -> Floats:
@@ -61,15 +77,20 @@ def lfcc(
     return Statics(floored_log(outputs) @ _cosines(filters, 1, coefficients), floored_log(energy))
 
 
+@cache
+def _kaldi_framing(rate: int, window: str, emphasis: float) -> Framing:
+    length = rate // 40
+    shape = np.hanning(length) ** 0.85 if window == "povey" else np.hamming(length)
+    fft_size = 1 << (length - 1).bit_length()
+    return Framing(shape, rate // FRAMES_PER_SECOND, fft_size, emphasis, remove_dc=True)
+
+
 def mel_energies(
     samples: Floats, rate: int, filters: int, band: Band | None, window: str, emphasis: float
 ) -> Bands:
     """Kaldi's mel filter outputs over 25 ms, with a "povey" or "hamming" window."""
-    length = rate // 40
-    shape = np.hanning(length) ** 0.85 if window == "povey" else np.hamming(length)
-    fft_size = 1 << (length - 1).bit_length()
-    framing = Framing(shape, rate // FRAMES_PER_SECOND, fft_size, emphasis, remove_dc=True)
-    bank = mel_bank(rate, fft_size, filters, *(band or (20, rate / 2)))
+    framing = _kaldi_framing(rate, window, emphasis)
+    bank = mel_bank(rate, framing.fft_size, filters, *(band or (20, rate / 2)))
     return filter_outputs(samples, framing, bank)
 
 
@@ -85,5 +106,9 @@ def mfcc(
     samples: Floats, rate: int, coefficients: int = 20, filters: int = 24, band: Band | None = None
 ) -> Statics:
     """Mel cepstra from c₀ on: Kaldi's filter bank and an orthonormal DCT, with no lifter."""
-    log_bands, log_energy = filter_bank(samples, rate, filters, band)
-    return Statics(log_bands @ _cosines(filters, 0, coefficients), log_energy)
+    return cepstra_of(filter_bank(samples, rate, filters, band), coefficients)
+
+
+def cepstra_of(bands: Statics, coefficients: int) -> Statics:
+    cosines = _cosines(bands.coefficients.shape[1], 0, coefficients)
+    return Statics(filtered(lambda part: part @ cosines, bands.coefficients), bands.log_energy)

@@ -1,8 +1,8 @@
 """The whole chain from audio to normalised speech frames."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 import numpy as np
@@ -12,7 +12,14 @@ from earwitness.core.audio import Audio
 from earwitness.core.errors import RecipeError, TooLittleSpeechError
 from earwitness.core.spooling import block_rows, blocks, extremes, filtered, joined, overlapping
 from earwitness.core.structure import NonNegative, Settings
-from earwitness.methods.frontend.cepstra import Statics, filter_bank, lfcc, mfcc, plain_log_energy
+from earwitness.methods.frontend.cepstra import (
+    Statics,
+    cepstra_of,
+    filter_bank,
+    in_blocks,
+    lfcc,
+    plain_log_energy,
+)
 from earwitness.methods.frontend.detection import FEWEST_FRAMES, AboveNoise, Detector, MeanBased
 from earwitness.methods.frontend.dynamics import DELTA_REACH, RASTA_REACH, deltas, rasta
 from earwitness.methods.frontend.normalisation import gaussianise, standardise, subtract_mean
@@ -24,7 +31,6 @@ NARROWBAND_RATE, WIDEBAND_RATE = 8000, 16000
 
 Kind = Literal["lfcc", "mfcc", "plp", "filter-bank"]
 
-_CEPSTRA = {"lfcc": lfcc, "mfcc": mfcc, "plp": plp}
 _BANDS = {NARROWBAND_RATE: (150.0, 3700.0), WIDEBAND_RATE: (0.0, 8000.0)}
 # Mel spacing suits the telephone band; above it, linear spacing keeps more of the speaker.
 _FEATURES: dict[int, Kind] = {NARROWBAND_RATE: "mfcc", WIDEBAND_RATE: "lfcc"}
@@ -40,7 +46,6 @@ _SPEECH_RANGES = {NARROWBAND_RATE: 40.0, WIDEBAND_RATE: 24.0}
 _WARPING_WINDOW = 301
 # Half of int16's full scale. Any fixed peak keeps quiet audio clear of the cepstra's floors.
 _PEAK = 16384
-_FRAME_REACH = 3  # a frame's window spans under three steps
 
 Size = Annotated[int, msgspec.Meta(ge=2, le=128)]
 
@@ -123,7 +128,7 @@ class FrontEnd(Settings):
         audio = without_long_pauses(audio.resampled(working_rate(audio)))
         heard = audio.resampled(NARROWBAND_RATE if self.telephone else rate).resampled(rate)
         samples = heard.once("levelled", partial(_levelled, heard.samples))
-        statics = _in_blocks(self.statics, samples, rate)
+        statics = self._statics(heard, samples)
         count = len(statics.log_energy)
         if audio.speech is not None or not count:
             times = np.arange(1, count + 1) / FRAMES_PER_SECOND
@@ -136,13 +141,20 @@ class FrontEnd(Settings):
             log_energy = plain_log_energy(samples, rate)[:count]
         return statics, self.sad.speech(log_energy)
 
-    def statics(self, samples: Floats) -> Statics:
-        """Analyse samples on int16's scale."""
-        rate, band = self.sample_rate, (self.low_hz or 0.0, self.high_hz or 0.0)
-        assert rate and self.features and self.coefficients and self.filters
-        if self.features == "filter-bank":
-            return filter_bank(samples, rate, self.filters, band)
-        return _CEPSTRA[self.features](samples, rate, self.coefficients, self.filters, band)
+    def _statics(self, heard: Audio, samples: Floats) -> Statics:
+        """Analyse the levelled ``samples`` of ``heard``."""
+        band = (self.low_hz or 0.0, self.high_hz or 0.0)
+        assert self.coefficients and self.filters
+        sizes: dict[str, Any] = {"rate": heard.rate, "filters": self.filters, "band": band}
+        if self.features in ("lfcc", "plp"):
+            method = lfcc if self.features == "lfcc" else plp
+            analyse = partial(method, coefficients=self.coefficients, **sizes)
+            return in_blocks(analyse, samples, heard.rate)
+        bands = heard.once(
+            ("mel bands", self.filters, band),
+            lambda: in_blocks(partial(filter_bank, **sizes), samples, heard.rate),
+        )
+        return cepstra_of(bands, self.coefficients) if self.features == "mfcc" else bands
 
     def _with_dynamics(self, statics: Statics, speech: Mask) -> Iterator[Floats]:
         """Yield the speech frames, a block at a time."""
@@ -189,18 +201,6 @@ def _levelled(samples: Floats) -> Floats:
         return block
 
     return filtered(level, samples)
-
-
-def _in_blocks(analyse: Callable[[Floats], Statics], samples: Floats, rate: int) -> Statics:
-    step, energies = rate // FRAMES_PER_SECOND, []
-
-    def coefficients() -> Iterator[Floats]:
-        for part, kept in overlapping(samples, block_rows(samples) // step, _FRAME_REACH, step):
-            statics = analyse(part)
-            energies.append(statics.log_energy[kept])
-            yield statics.coefficients[kept]
-
-    return Statics(joined(coefficients()), np.concatenate(energies))
 
 
 def working_rate(audio: Audio) -> int:

@@ -7,7 +7,6 @@ every frame would model the room.
 from dataclasses import replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from earwitness.core.arrays import Floats, Indices, Mask
 from earwitness.core.audio import Audio
@@ -16,7 +15,7 @@ from earwitness.methods.frontend.loudness import FAINT, FRAME_SECONDS, Loudness,
 from earwitness.methods.frontend.spectra import FRAMES_PER_SECOND
 
 # What counts as long, in frames. Read speech has shorter pauses, and models are trained with them.
-_BETWEEN_SOUNDS = round(8.0 / FRAME_SECONDS)
+_BETWEEN_SOUNDS = 256  # 8.2 s
 _AT_AN_END = round(2.5 / FRAME_SECONDS)
 _OF_NO_SIGNAL = round(0.96 / FRAME_SECONDS)
 
@@ -78,8 +77,14 @@ def _long_pauses(measured: Loudness) -> Mask:
         if (length := np.logical_and.accumulate(opening).sum()) >= _AT_AN_END:
             marks[:length] = True
     if count >= _BETWEEN_SOUNDS:
-        windows = sliding_window_view(level, _BETWEEN_SOUNDS)
-        pauses |= _covered(quiet(windows.min(axis=1), windows.max(axis=1)), _BETWEEN_SOUNDS)
+        low = high = level
+        for shift in 1 << np.arange(_BETWEEN_SOUNDS.bit_length() - 1):  # each doubles the window
+            low, high = (
+                np.minimum(low[:-shift], low[shift:]),
+                np.maximum(high[:-shift], high[shift:]),
+            )
+        if (starts := quiet(low, high)).any():
+            pauses |= _covered(starts, _BETWEEN_SOUNDS)
     if (dead := measured.level < loudest - _NO_SIGNAL_DB).sum() >= _OF_NO_SIGNAL:
         counts = np.convolve(dead, np.ones(_OF_NO_SIGNAL), "valid")
         pauses |= _covered(counts == _OF_NO_SIGNAL, _OF_NO_SIGNAL)

@@ -4,7 +4,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from earwitness.core.arrays import Floats
 from earwitness.kernels.framing import squared_magnitudes, window_frames
@@ -36,8 +35,9 @@ def filter_outputs(samples: Floats, framing: Framing, bank: Floats, *, power: bo
     bands = Bands(np.empty((count, bank.shape[1]), np.float32), np.empty(count, np.float32))
     dc = np.zeros(count, np.float32)
     if framing.remove_dc and count:
-        dc = np.einsum("ij->i", sliding_window_view(samples, len(window))[::step]) / len(window)
-    padded = np.zeros((_BLOCK_FRAMES, framing.fft_size), np.float32)
+        overlapped = np.ndarray((count, len(window)), np.float32, samples, strides=(4 * step, 4))
+        dc = np.einsum("ij->i", overlapped) / len(window)
+    padded = np.zeros((min(count, _BLOCK_FRAMES), framing.fft_size), np.float32)
     for start in range(0, count, _BLOCK_FRAMES):
         run = slice(start, start + _BLOCK_FRAMES)
         frames = padded[: count - start]

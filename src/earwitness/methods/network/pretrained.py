@@ -15,7 +15,7 @@ from earwitness.core.audio import Audio
 from earwitness.core.errors import TooLittleSpeechError
 from earwitness.core.spooling import block_rows, blocks, joined
 from earwitness.core.structure import Settings, Unstored
-from earwitness.methods.frontend.cepstra import Statics, filter_bank
+from earwitness.methods.frontend.cepstra import Statics, filter_bank, in_blocks
 from earwitness.methods.frontend.frontend import WIDEBAND_RATE, FrontEnd
 from earwitness.methods.gmm.aligner import Features
 from earwitness.methods.utterance import Utterance
@@ -87,9 +87,12 @@ class PretrainedFrontEnd(FrontEnd):
         frames = joined(part[own] for part, own in zip(blocks(energies), marks, strict=True))
         return unit_embedding(self.embedder, frames)[None]
 
-    def statics(self, samples: Floats) -> Statics:
-        energies = network_input(samples / 32768, self.toolkit)
-        return Statics(energies, energies.max(axis=1))
+    def _statics(self, heard: Audio, samples: Floats) -> Statics:
+        def analyse(part: Floats) -> Statics:
+            energies = network_input(part / 32768, self.toolkit)
+            return Statics(energies, energies.max(axis=1))
+
+        return in_blocks(analyse, samples, heard.rate)
 
 
 def _widened(speech: Mask) -> Mask:
