@@ -22,6 +22,7 @@ _OF_NO_SIGNAL = round(0.96 / FRAME_SECONDS)
 _NO_SIGNAL_DB = 120.0
 _STEADY_DB = 8.0
 _CLICK_FRAMES = 2
+_FADE_FRAMES = 16
 _SHORTEST_SOUND_SECONDS = 0.25
 
 
@@ -54,9 +55,14 @@ def _spans(audio: Audio) -> Indices:
 
 
 def _sounds(audio: Audio) -> Indices:
-    if not (pauses := _long_pauses(loudness(audio))).any():
+    measured = loudness(audio)
+    if not (pauses := _long_pauses(measured)).any():
         return np.empty((0, 2), int)
-    edges = np.flatnonzero(np.diff(~pauses, prepend=False, append=False))
+    # Faint sound beside the speech is its breath and its room, where the pause is fainter still.
+    sound, audible = ~pauses, measured.level > np.median(measured.level[pauses]) + _STEADY_DB
+    for _ in range(_FADE_FRAMES):
+        sound |= audible & (np.convolve(sound, np.ones(3), "same") > 0)
+    edges = np.flatnonzero(np.diff(sound, prepend=False, append=False))
     times = FRAME_SECONDS * edges.reshape(-1, 2)
     times = times[times[:, 1] - times[:, 0] >= _SHORTEST_SOUND_SECONDS]
     return np.asarray(np.round(times * FRAMES_PER_SECOND), int)
