@@ -114,7 +114,7 @@ def plda(bench: Bench) -> Iterator[Row]:
 def error_rates(bench: Bench) -> Iterator[Row]:
     """On cosines of i-vectors. The limit here is sorting the scores."""
     vectors, speakers = bench.speech.ivectors
-    vectors, models, tests = UnitLength().apply(vectors.astype(float)), np.s_[:2000], np.s_[-5000:]
+    vectors, models, tests = UnitLength().apply(vectors.astype(float)), np.s_[:2500], np.s_[-4000:]
     scores, same = vectors[models] @ vectors[tests].T, speakers[models, None] == speakers[tests]
     targets, nontargets = scores[same], scores[~same]
 

@@ -82,6 +82,19 @@ def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), build
 
 
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """prefetch(array, offset): start fetching into the second cache. Any offset is safe."""
+
+    def build(*call: Any) -> None:
+        address = call[1].bitcast(_address(*call), cgutils.voidptr_t)
+        read, level, data = map(cgutils.int32_t, (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[read.type] * 3])
+        fetch = cgutils.get_or_insert_function(call[1].module, kind, "llvm.prefetch.p0")
+        call[1].call(fetch, [address, read, level, data])
+
+    return types.void(array, types.intp), build
+
+
 def _splat(_: Any, value: Any) -> Any:
     return _lanes(types.float32), lambda *call: _in_every_lane(call[1], *call[3])
 
@@ -168,7 +181,7 @@ def _define_operator(symbol: Callable[[Any, Any], Any], instruction: str) -> Non
     overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
 
 
-load, store, splat, lane = map(intrinsic, (_load, _store, _splat, _lane))
+load, store, prefetch, splat, lane = map(intrinsic, (_load, _store, _prefetch, _splat, _lane))
 multiply_add, add_outer = intrinsic(_multiply_add), intrinsic(_add_outer)
 totals, where_above = intrinsic(_totals), intrinsic(_where_above)
 load_each, tile_of_zeros = _each(_loaded), intrinsic(_tile_of_zeros)

@@ -11,10 +11,12 @@ from earwitness.kernels.compiling import inlined, kernel
 from earwitness.kernels.lanes import (
     WIDTH,
     add_outer,
+    aligned_zeros,
     lane,
     load,
     load_each,
     multiply_add,
+    prefetch,
     splat,
     splat_each,
     store,
@@ -27,6 +29,7 @@ Four = tuple[int, int, int, int]
 # Four rows of this many values stay in the first cache, and a block of values in the second.
 _SLAB = 1024
 _BLOCK_VALUES = 1 << 16
+_COPIED_VALUES = 1 << 22
 _TERMS_AT_ONCE = 32
 _COLUMNS = 4 * WIDTH
 # A row's last lanes overlap those before them. Lanes loaded at ``new`` keep that many, the last.
@@ -38,6 +41,11 @@ _DENSE_SHARE = 0.25
 def inner_products(left: Floats, right: Floats) -> Floats:
     """left · rightᵀ: (n, dim) and (m, dim) give float64 (n, m)."""
     _require_equal(left.shape[1], right.shape[1])
+    if len(left) < len(right):
+        return np.ascontiguousarray(inner_products(right, left).T)
+    if len(right) > 4 and right.size <= _COPIED_VALUES:
+        right, original = aligned_zeros(*right.shape), right
+        right[:] = original
     result = np.zeros((len(left), len(right)))
     _add_inner_products(_operand(left, WIDTH), _operand(right, WIDTH), result)
     return result
@@ -58,8 +66,10 @@ def combinations(weights: Floats, rows: Floats) -> Floats:
     """weights · rows: (n, m) and (m, dim) give float32 (n, dim)."""
     _require_equal(weights.shape[1], len(rows))
     operand = _operand(rows, _COLUMNS)
-    result = np.zeros((len(weights), operand.shape[1]), np.float32)
-    _add_combinations(_operand(weights, 0), operand, result)
+    result = aligned_zeros(len(weights), operand.shape[1])
+    _add_combinations(
+        _operand(weights, 0), operand, aligned_zeros(_TERMS_AT_ONCE, _COLUMNS), result
+    )
     return result[:, : rows.shape[1]]
 
 
@@ -96,7 +106,9 @@ def _add_inner_products(left: Floats, right: Floats, out: Floats) -> None:
                 lefts = _four_rows(left, i)
                 for j in range(first, min(first + block, m), 4):
                     rights, sums = _four_rows(right, j), tile_of_zeros()
+                    ahead = (i + 4 + j // 4 % 4) * dim  # the next four rows, one on each visit
                     for k in range(start, stop - WIDTH + 1, WIDTH):
+                        prefetch(left, ahead + k)
                         sums = add_outer(
                             sums, load_each(left, lefts, k), load_each(right, rights, k)
                         )
@@ -130,17 +142,24 @@ def _add_chosen_products(
 
 
 @kernel
-def _add_combinations(weights: Floats, rows: Floats, out: Floats) -> None:
+def _add_combinations(weights: Floats, rows: Floats, panel: Floats, out: Floats) -> None:
+    """``panel`` holds the part of ``rows`` in use, whose own strides would thrash the cache."""
     n, (m, dim), quarters = len(weights), rows.shape, (0, WIDTH, 2 * WIDTH, 3 * WIDTH)
     for first in range(0, dim, _SLAB):
         for start in range(0, m, _TERMS_AT_ONCE):
             for wanted in range(first, min(first + _SLAB, dim), _COLUMNS):
                 column = min(wanted, dim - _COLUMNS)
+                count = min(_TERMS_AT_ONCE, m - start)
+                for k in range(count):
+                    for at in range(0, _COLUMNS, WIDTH):
+                        store(panel, k * _COLUMNS + at, load(rows, (start + k) * dim + column + at))
                 for i in range(0, n, 4):
                     own, sums = _four_rows(weights, i), tile_of_zeros()
-                    for k in range(start, min(start + _TERMS_AT_ONCE, m)):
-                        terms = load_each(rows, quarters, k * dim + column)
-                        sums = add_outer(sums, splat_each(weights, own, k), terms)
+                    ahead = (start + _TERMS_AT_ONCE) * dim + column + i // 4 % 4 * WIDTH
+                    for k in range(count):
+                        prefetch(rows, ahead + k * dim)
+                        terms = load_each(panel, quarters, k * _COLUMNS)
+                        sums = add_outer(sums, splat_each(weights, own, start + k), terms)
                     for place in range(WIDTH):
                         row, at = i + place // 4, column + place % 4 * WIDTH
                         if row < n:
