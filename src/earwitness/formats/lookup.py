@@ -15,17 +15,17 @@ def find_segments(data: Segments, ids: Sequence[str], place: Callable[[int], str
     """Look segments up by id, else by file and side. ``place(i)`` locates ``ids[i]``."""
 
     @cache
-    def indexes() -> list[FileIndex[Segment]]:
-        whole = [each for each in data if each.start == 0 and each.end is None]
-        return [
-            FileIndex((each.id, each) for each in data),
-            FileIndex((str(each.path), each) for each in whole),
-        ]
+    def by_id() -> FileIndex[Segment]:
+        return FileIndex((each.id, each) for each in data)
+
+    @cache
+    def by_path() -> FileIndex[Segment]:
+        return FileIndex((str(each.path), each) for each in data if _is_whole_file(each))
 
     def spellings(file: str) -> Iterator[list[Segment]]:
         if file in data.by_id:
             yield [data.by_id[file]]
-        yield from (index.find(file) for index in indexes())
+        yield from (index().find(file) for index in (by_id, by_path))
 
     def find(position: int, name: str) -> Segment:
         if name in data.by_id:
@@ -87,3 +87,7 @@ def model_genders(
     listed = read_enrolments(enrolments)
     models = zip(trials.model_ids, trial_segments(data, trials, listed)[0], strict=True)
     return {model: own[0].gender for model, own in models if own[0].gender} | listed.genders
+
+
+def _is_whole_file(segment: Segment) -> bool:
+    return segment.start == 0 and segment.end is None
