@@ -87,6 +87,7 @@ def test_a_line_that_might_be_data_is_never_skipped_silently(saved, top):
         (read_trials, "x y\na b target\na c nontarget\n", "line 1: expected 3 columns"),
         (read_trials, "1 a b\n0 a c\n0 my file.wav d\n", "line 3: .*quotes"),
         (read_trials, "a b\nc d\n\nc d\na b\n", "line 4: .*'c' 'd' repeats line 2"),
+        (read_trials, "my a.wav b.wav target\n", "line 1: the label 'b.wav'.*quotes"),
         (read_trials, "1 5 0\n0 6 1\n", "could both be the label"),
         (read_trials, 'a,b,1\na,c,0\n"a,d,0\na,e,0\n', "line 3: a quote"),
         (read_trials, "\n# nothing\n", "empty"),

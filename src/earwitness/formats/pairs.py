@@ -129,6 +129,8 @@ def _trials(
         for name in column.names:
             if name.lower() not in known:
                 cause = f"the {what} {name[:60]!r} is not {options}."
+                if table.separator == SPACES:
+                    cause += " Put quotes around an id with spaces."
                 raise table.error(line_of(column, name), cause)
         return Levels([name.lower() for name in column.names], column.codes)
 
