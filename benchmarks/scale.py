@@ -35,7 +35,8 @@ def cost(scratch: Path, *arguments: object) -> Cost:
     """Memory is the largest sum of resident sizes, which counts shared libraries repeatedly."""
     with tempfile.TemporaryDirectory(dir=scratch) as cache:
         command = [sys.executable, "-m", "earwitness", *map(str, arguments), "--cache", cache]
-        start, cpu, peak = time.monotonic(), {}, 0
+        cpu: dict[int, float] = {}
+        start, peak = time.monotonic(), 0
         root = psutil.Popen(command)
         while root.poll() is None:
             with contextlib.suppress(psutil.Error, psutil.TimeoutExpired):
