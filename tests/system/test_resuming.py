@@ -54,7 +54,7 @@ def test_a_killed_run_resumes_and_gives_the_model_of_a_whole_run(background, tmp
         process.send_signal(getattr(signal, "SIGKILL", signal.SIGTERM))
     assert reached == "at PLDA\n"
     resumed = earwitness.train("ivector", background, settings=IVECTOR, cache=tmp_path / "killed")
-    assert stages == {"PLDA", "Cohort models", "Cohort tests"}
+    assert stages == {"PLDA", "Cohort"}
     whole = earwitness.train("ivector", background, settings=IVECTOR, cache=tmp_path / "whole")
     assert content(resumed, tmp_path) == content(whole, tmp_path)
 
@@ -74,7 +74,7 @@ def test_a_changed_setting_refits_its_stage_and_those_after(background, tmp_path
     stages.clear()
     settings = IVECTOR | {"transforms.lda.rank": 4}
     changed = earwitness.train("ivector", background, settings=settings, cache=tmp_path)
-    assert stages == {"Learning transforms", "PLDA", "Cohort models", "Cohort tests"}
+    assert stages == {"Learning transforms", "PLDA", "Cohort"}
     cold = earwitness.train("ivector", background, settings=settings, cache=tmp_path / "cold")
     assert content(changed, tmp_path) == content(cold, tmp_path)
 

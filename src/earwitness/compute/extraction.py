@@ -109,7 +109,8 @@ def _faults_of(recordings: list[list[Take]], runner: Runner) -> Faults:
 
 def _require_shared_audio(faults: Faults) -> None:
     for segment, error in faults.items():
-        if isinstance(error, FileAccessError) and os.access(segment.path, os.R_OK):
+        readable = os.path.isfile(segment.path) and os.access(segment.path, os.R_OK)  # noqa: PTH113
+        if readable and isinstance(error, FileAccessError):
             raise ClusterError(
                 f"{segment.path.absolute()}: a worker cannot read this file, though this machine "
                 "can. Put the audio where every machine has it at the same path."

@@ -1,6 +1,7 @@
 """A worker's job on one recording: decode it once, and leave its takes' frames in the cache."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,8 +69,7 @@ class Analyser:
             places.setdefault(take.segment, []).append(index)
         path = takes[0].segment.path
         try:
-            with read_errors(path), (self.home / path).open("rb") as file:
-                content = hashlib.file_digest(file, "sha256").hexdigest()
+            content = self._digest(path)
         except FileAccessError as error:
             return Analysed({}, dict.fromkeys(places, detached(error)))
         result, source = Analysed({}, {}), _Source(self.home, path)
@@ -94,6 +94,13 @@ class Analyser:
             # Not stored again: the file may no longer be what the key says.
             frames = frontend.frames(audio)
         return frames
+
+    def _digest(self, path: Path) -> str:
+        # A list may name anything, and reading a pipe or a device would never end.
+        if not os.path.isfile(self.home / path):  # noqa: PTH113 - no error for an over-long name
+            raise FileAccessError(f"{path}: no such file.")
+        with read_errors(path), (self.home / path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def _take(self, take: Take, content: str, source: "_Source") -> tuple[str, Quality] | None:
         key = take.key(content)

@@ -1,20 +1,22 @@
 """Fitting a branch's calibration on held-out speakers."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
-from earwitness.compute.extraction import Take, extract, is_wideband
+from earwitness.compute.extraction import Take, extract, mostly_wideband, utterances_of
 from earwitness.compute.runner import Runner
+from earwitness.compute.stages import keeping_vectors
 from earwitness.core.arrays import Mask
 from earwitness.core.errors import BandwidthError, InputWarning, UnsuitableDataError
 from earwitness.core.pairing import cross_session_trials, session_numbers
 from earwitness.core.segments import Segment, Segments
 from earwitness.core.trials import Pairs
-from earwitness.formats.files import read_errors
 from earwitness.methods.augment.edits import Edit, Excerpt, Piece
 from earwitness.methods.augment.plan import Augmentation, SharedChannel
 from earwitness.methods.scores.calibration import Calibration
@@ -31,6 +33,37 @@ _LONGEST_SECONDS = 60.0
 _EXCERPTS = {1.0: 2, 2.0: 2, 3.0: 3, 5.0: 2, 10.0: 3, 30.0: 1}
 
 
+class CalibrationSpeech(NamedTuple):
+    segments: list[Segment]
+    wideband: bool
+
+    def require_wideband(self) -> None:
+        if not self.wideband:
+            raise BandwidthError(
+                f"{self.segments[0].path}: the calibration data has no sound above the telephone "
+                "band, so it cannot calibrate the model for wideband audio. Use wideband data, or "
+                "train with --set frontend.sample_rate=8000."
+            )
+
+
+def calibration_speech(data: Segments, runner: Runner) -> CalibrationSpeech:
+    """Choose the segments and check their audio. Others take the place of any left out."""
+    segments = calibration_segments(data)
+    utterances = utterances_of(segments, (), runner, "Checking calibration speech")
+    if len(utterances) < len(segments):
+        usable = tuple(segment for segment in data if segment not in runner.left_out)
+        return calibration_speech(replace(data, items=usable), runner)
+    repeated = sum(count > 1 for count in Counter(s.speaker for s in segments).values())
+    if repeated < _COMFORTABLE_SPEAKERS:
+        warnings.warn(
+            f"{data.name}: only {repeated} speakers have two sessions, so the calibration will be "
+            f"rough. Use {_COMFORTABLE_SPEAKERS} or more.",
+            InputWarning,
+            stacklevel=3,
+        )
+    return CalibrationSpeech(segments, mostly_wideband([u.quality for u in utterances]))
+
+
 def calibration_segments(data: Segments) -> list[Segment]:
     """Choose each session's longest segment, from a bounded number of speakers and sessions."""
     speakers: dict[str, dict[str, Segment]] = {}
@@ -42,45 +75,28 @@ def calibration_segments(data: Segments) -> list[Segment]:
             f"{data.name}: calibration needs at least {_FEWEST_SPEAKERS} speakers with two or "
             f"more sessions each, and found {repeated}."
         )
-    if repeated < _COMFORTABLE_SPEAKERS:
-        warnings.warn(
-            f"{data.name}: only {repeated} speakers have two sessions, so the calibration will be "
-            f"rough. Use {_COMFORTABLE_SPEAKERS} or more.",
-            InputWarning,
-            stacklevel=2,
-        )
     chosen = sorted(speakers.values(), key=lambda sessions: len(sessions) < 2)[:_MOST_SPEAKERS]
     turns = zip_longest(*(sessions.values() for sessions in chosen))
     return [segment for turn in turns for segment in turn if segment][:_MOST_SESSIONS]
 
 
-def _likely_length(segment: Segment) -> tuple[float, int]:
+def _likely_length(segment: Segment) -> tuple[float, float]:
     """Lists do not give a whole file's length, but within a session its size will do."""
     if segment.end is not None:
         return segment.end - segment.start, 0
-    with read_errors(segment.path):
+    try:
         return np.inf, segment.path.stat().st_size
+    except OSError:
+        return np.inf, np.inf  # chosen, so that reading it reports the cause
 
 
-def stale_branches(
-    branches: Sequence[Branch], segments: Sequence[Segment], runner: Runner
-) -> list[Branch]:
-    """The branch for the segments' bandwidth, and any that has no calibration yet."""
-    wideband = is_wideband(segments, runner)
-    own = branches[0 if wideband else -1]
+def stale_branches(branches: Sequence[Branch], speech: CalibrationSpeech) -> list[Branch]:
+    """The branch for the speech's bandwidth, and any that has no calibration yet."""
+    own = branches[0 if speech.wideband else -1]
     stale = [branch for branch in branches if branch is own or not branch.calibrator]
-    if not wideband and any(branch.wideband for branch in stale):
-        require_wideband(segments, runner)
+    if any(branch.wideband for branch in stale):
+        speech.require_wideband()
     return stale
-
-
-def require_wideband(segments: Sequence[Segment], runner: Runner) -> None:
-    if not is_wideband(segments, runner):
-        raise BandwidthError(
-            f"{segments[0].path}: the calibration data has no sound above the telephone band, so "
-            "it cannot calibrate the model for wideband audio. Use wideband data, or train with "
-            "--set frontend.sample_rate=8000."
-        )
 
 
 def calibrated(
@@ -104,11 +120,15 @@ def calibrated(
     speakers = [[utterance] for utterance in utterances]
     if isinstance(scorer, Fused) and scorer.learned:
         apart = replace(branch, scorer=replace(scorer, weights=np.eye(len(scorer.members))))
-        evidence = apart.evidence(speakers, utterances, pairs, runner.map)
+        evidence = keeping_vectors(apart, runner.cache).evidence(
+            speakers, utterances, pairs, runner.map
+        )
         scorer = replace(scorer, weights=fit_logistic(evidence.scores, is_target).weights)
         evidence = evidence._replace(scores=evidence.scores @ scorer.weights)
     else:
-        evidence = branch.evidence(speakers, utterances, pairs, runner.map)
+        evidence = keeping_vectors(branch, runner.cache).evidence(
+            speakers, utterances, pairs, runner.map
+        )
     # Excerpts of the same two sessions tell one story, however many there are.
     sessions = session_numbers(sources)
     first, second = np.sort([sessions[pairs.models], sessions[pairs.tests]], axis=0)

@@ -12,12 +12,13 @@ import numpy as np
 
 from earwitness.compute.extraction import utterances_of
 from earwitness.compute.runner import Runner, RunOptions, running, single_threaded_blas
+from earwitness.compute.stages import keeping_vectors
 from earwitness.core.arrays import Floats, Indices
 from earwitness.core.costs import NIST_2006, Costs, check_rate
 from earwitness.core.errors import BandwidthError, InputWarning, ModelError
 from earwitness.core.segments import Segment
 from earwitness.core.trials import Pairs, Scores
-from earwitness.core.work import Map, serial_map
+from earwitness.core.work import serial_map
 from earwitness.formats.datasets import DataSource, read_dataset
 from earwitness.formats.output import replacing
 from earwitness.formats.trials import TrialSource, read_trials
@@ -27,11 +28,17 @@ from earwitness.methods.scorers.contract import Speakers
 from earwitness.methods.scores.calibration import Calibration, Calibrator, Evidence
 from earwitness.methods.utterance import Utterance
 from earwitness.model.branch import Branch
-from earwitness.model.calibrating import calibrated, calibration_segments, stale_branches
+from earwitness.model.calibrating import (
+    CalibrationSpeech,
+    calibrated,
+    calibration_speech,
+    stale_branches,
+)
 from earwitness.model.clips import Clip, ClipSource, clip_list
 from earwitness.model.comparison import Comparison
 from earwitness.model.file import write_model
 from earwitness.model.lists import EnrolmentSource, trial_segments
+from earwitness.model.skipping import without
 
 _SIMULATED_LINES = 16
 
@@ -143,32 +150,41 @@ class Model:
             wide, narrow = self.branches[0].frontends, self.branches[-1].frontends
             utterances = utterances_of(segments, wide, runner, "Reading speech", if_narrow=narrow)
             self._warn_of_weak_audio(utterances, data.name)
+            if runner.left_out:
+                segments = [segment for segment in segments if segment not in runner.left_out]
+                trials, models, tests = without(runner.left_out, trials, models, tests)
             by_id = {segment.id: u for segment, u in zip(segments, utterances, strict=True)}
             speakers = [[by_id[segment.id] for segment in group] for group in models]
             tested = [by_id[segment.id] for segment in tests]
             # A wideband segment needs the other branch's frames only if it meets a narrow one.
-            narrowed = trials.pairs.subset(self._choices(speakers, tested, trials.pairs) > 0)
-            met = [s for m in np.unique(narrowed.models) for s in models[m]]
-            met += [tests[t] for t in np.unique(narrowed.tests)]
+            choices, pairs = self._choices(speakers, tested, trials.pairs), trials.pairs
+            met = [s for m in np.unique(pairs.models[choices > 0]) for s in models[m]]
+            met += [tests[t] for t in np.unique(pairs.tests[choices > 0])]
             met = [s for s in dict.fromkeys(met) if by_id[s.id].quality.wideband]
             utterances_of(met, narrow, runner, "Reading for mixed pairs")
-            scores, llrs = self._scores(speakers, tested, trials.pairs, runner.map)
-        return Scores(trials, llrs if self.calibrated and not raw else scores, self.name)
+            values = np.empty(len(trials))
+            for choice in np.unique(choices):
+                branch = keeping_vectors(self.branches[choice], runner.cache)
+                chosen = choices == choice
+                own = pairs if chosen.all() else pairs.subset(chosen)
+                compute = branch.llrs if self.calibrated and not raw else branch.scores
+                values[chosen] = compute(speakers, tested, own, runner.map)
+        return Scores(trials, values, self.name, self.calibrated and not raw)
 
     def calibrate(self, data: DataSource, **options: Unpack[RunOptions]) -> Self:
         """Return this model with its calibration fitted on your speakers, on their own channels."""
         data = read_dataset(data)
-        segments = calibration_segments(data)
-        self.warn_of_training_speakers(segments, data.name)
         with running(**options) as runner:
+            speech = calibration_speech(data, runner)
+            self.warn_of_training_speakers(speech.segments, data.name)
             settings = msgspec.structs.replace(self.calibration, copies=0)
-            return self.recalibrated(segments, settings, runner)
+            return self.recalibrated(speech, settings, runner)
 
     def recalibrated(
-        self, segments: Sequence[Segment], settings: Calibration, runner: Runner
+        self, speech: CalibrationSpeech, settings: Calibration, runner: Runner
     ) -> Self:
-        """A branch for another bandwidth than the segments' keeps the calibration it has."""
-        stale = stale_branches(self.branches, segments, runner)
+        """A branch for another bandwidth than the speech's keeps the calibration it has."""
+        stale = stale_branches(self.branches, speech)
 
         def refitted(branch: Branch) -> Branch:
             # Clean speech cut down to 8 kHz is no stand-in for real lines.
@@ -178,7 +194,7 @@ class Model:
                 if stands_in
                 else settings
             )
-            return calibrated(branch, segments, own, runner)
+            return calibrated(branch, speech.segments, own, runner)
 
         return replace(
             self, branches=tuple(refitted(b) if b in stale else b for b in self.branches)
@@ -229,21 +245,7 @@ class Model:
         wide_models = np.array([all(u.quality.wideband for u in group) for group in speakers])
         wide_tests = np.array([test.quality.wideband for test in tests])
         wide = wide_models[pairs.models] & wide_tests[pairs.tests]
-        return np.where(wide, self.choice(True), self.choice(False))
-
-    def _scores(
-        self, speakers: Speakers, tests: Sequence[Utterance], pairs: Pairs, run: Map
-    ) -> tuple[Floats, Floats]:
-        """Return each pair's score and LLR; without calibration the LLRs mean nothing."""
-        choices = self._choices(speakers, tests, pairs)
-        scores, llrs = np.empty(len(choices)), np.zeros(len(choices))
-        for choice, branch in enumerate(self.branches):
-            if (chosen := choices == choice).any():
-                evidence = branch.evidence(speakers, tests, pairs.subset(chosen), run)
-                scores[chosen] = evidence.scores
-                if branch.calibrator:
-                    llrs[chosen] = branch.calibrator.llrs(evidence)
-        return scores, llrs
+        return np.where(wide, np.int8(self.choice(True)), np.int8(self.choice(False)))
 
 
 def _warn(message: str) -> None:

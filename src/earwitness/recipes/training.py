@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import msgspec
 import numpy as np
 
-from earwitness.compute.extraction import is_wideband, utterances_of
+from earwitness.compute.extraction import is_wideband
 from earwitness.compute.runner import Runner, RunOptions, running
 from earwitness.core.errors import RecipeError
 from earwitness.core.extras import require_extra
@@ -18,7 +18,7 @@ from earwitness.methods.frontend.frontend import NARROWBAND_RATE, WIDEBAND_RATE
 from earwitness.methods.network.pretrained import Pretrained
 from earwitness.methods.network.settings import NetworkTraining
 from earwitness.model.branch import Branch
-from earwitness.model.calibrating import calibration_segments, require_wideband
+from earwitness.model.calibrating import calibration_speech
 from earwitness.model.model import Model
 from earwitness.model.onnx import NetworkSource, OnnxNetwork
 from earwitness.recipes.backgrounds import Backgrounds, data_names
@@ -53,22 +53,20 @@ def train(
     }
     model = Model(name, _record(plan), (), np.array(sorted(speakers), np.int64), plan.calibration)
     held_out = None if calibrate is None else read_dataset(calibrate)
-    segments = calibration_segments(held_out) if held_out else []
-    if held_out:
-        model.warn_of_training_speakers(segments, held_out.name)
-
     plan = _with_network(plan, network, str(recipe))
     with running(**options) as runner:
+        speech = None
+        if held_out:  # first, as its faults should not wait until the training is done
+            speech = calibration_speech(held_out, runner)
+            model.warn_of_training_speakers(speech.segments, held_out.name)
         wideband = is_wideband(data[None].items, runner)
         bands = _bands(plan, wideband, str(recipe))
-        # Faults in the calibration audio should not wait until the training is done.
-        utterances_of(segments, (), runner, "Checking calibration speech")
-        if segments and wideband and any(system.frontend.hears_highs for system in bands[0]):
-            require_wideband(segments, runner)
+        if speech and wideband and any(system.frontend.hears_highs for system in bands[0]):
+            speech.require_wideband()
         backgrounds = Backgrounds.read([system for band in bands for system in band], data, runner)
         branches = tuple(_branch(plan, band, wideband, backgrounds, runner) for band in bands)
         model = replace(model, branches=branches)
-        return model.recalibrated(segments, plan.calibration, runner) if segments else model
+        return model.recalibrated(speech, plan.calibration, runner) if speech else model
 
 
 def _with_network(plan: Recipe, path: NetworkSource | None, name: str) -> Recipe:
