@@ -1,6 +1,5 @@
 """Commands that run over a data set."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Option
@@ -56,7 +55,6 @@ def score(
     scores = loaded.score(
         segments, pairs, enrolments=listed, raw=raw, jobs=jobs, cache=cache, progress=True
     )
-    scores = replace(scores, calibrated=llrs)
     earwitness.write_scores(scores, out, format, costs=costs, genders=genders, task=task)
     text = f"Wrote {len(scores):,} {'LLRs' if llrs else 'uncalibrated scores'} to {out}."
     report_written({"scores": out, "trials": len(scores), "calibrated": llrs}, text, as_json)
