@@ -136,3 +136,10 @@ def test_frames_far_from_every_component_give_finite_ratios():
     ubm = random_gmm()
     test = align(ubm, 300 * sample(ubm, 50)).selection
     assert np.isfinite(SpeakerTiles.pack(ubm, speakers_of(ubm, 3, 3.0)).log_ratios(test)).all()
+
+
+def test_selecting_components_changes_no_bit_of_the_statistics():
+    ubm = random_gmm(70)
+    plain, selecting = (align(ubm, sample(ubm, 900), top).stats for top in (0, 5))
+    assert (plain.counts == selecting.counts).all()
+    assert (plain.centred == selecting.centred).all()

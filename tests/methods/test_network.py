@@ -52,3 +52,18 @@ def test_a_long_recording_needs_far_less_memory_than_its_frames():
 def test_frames_of_the_wrong_shape_are_refused(shape):
     with pytest.raises(InputError, match="12 bands"):
         NETWORK.embed(np.zeros(shape, np.float32))
+
+
+@pytest.mark.parametrize(
+    ("shape", "strides", "dilation"),
+    [((5, 5, 1, 16), (2, 2), 1), ((3, 3, 33, 33), (1, 1), 2), ((3, 1, 7, 70), (1, 3), 3)],
+)
+def test_a_convolution_equals_its_formula_in_float64(shape, strides, dilation):
+    layer, x = Convolution(draw(*shape), draw(shape[3]), *strides, dilation), draw(11, 7, shape[2])
+    padded = np.pad(x.astype(float), [[layer.reach] * 2, [shape[1] // 2] * 2, [0, 0]])
+    sums = sum(
+        padded[t * dilation :, b:][:11, :7] @ layer.weights[t, b] for t, b in np.ndindex(shape[:2])
+    )
+    expected = np.maximum(sums + layer.bias, 0)[:: strides[0], :: strides[1]]
+    expected = expected + x if expected.shape == x.shape else expected
+    assert layer.apply(x) == pytest.approx(expected, abs=1e-5)

@@ -8,9 +8,17 @@ from scipy.linalg import subspace_angles
 from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from earwitness.core.trials import Pairs
+from earwitness.core.work import serial_map
+from earwitness.methods.background import Background
+from earwitness.methods.frontend.frontend import FrontEnd
+from earwitness.methods.frontend.quality import Quality
+from earwitness.methods.gmm.aligner import Aligner, Features
 from earwitness.methods.gmm.loadings import Loadings
 from earwitness.methods.gmm.statistics import statistics
-from earwitness.methods.scorers.plda import Plda
+from earwitness.methods.scorers.contract import score_all
+from earwitness.methods.scorers.plda import Plda, PldaScorer
+from earwitness.methods.utterance import Utterance
 from earwitness.methods.vectors.ivectors import IVectors, ivectors
 from earwitness.methods.vectors.transforms import Lda
 
@@ -105,3 +113,33 @@ def test_lda_finds_scikit_learns_directions_and_whitens_each_speakers_spread():
     grouped = lda.apply(vectors).reshape(30, 10, 2)
     residuals = (grouped - grouped.mean(axis=1, keepdims=True)).reshape(300, 2)
     assert_allclose(residuals.T @ residuals / 300, np.eye(2), atol=1e-3)
+
+
+def test_speakers_of_different_counts_score_by_their_own_rows_in_a_matrix_and_in_a_list():
+    vectors, speakers, _, _ = planted_speakers(200)
+    plda = Plda().estimate(vectors, speakers)
+    scorer, tests = PldaScorer(None, plda, True), plda.tests(vectors[20:50])
+    rows = plda.models(vectors[:6], np.array([2, 1, 5, 1, 2, 900]))
+    matrix = score_all(scorer, scorer.prepare(rows), 6, tests, 30)
+    assert_allclose(matrix, rows.astype(float) @ tests.T, atol=2e-5)
+    pairs = Pairs(np.array([5, 0, 3]), np.array([7, 29, 7]))
+    assert (scorer.score(scorer.prepare(rows), tests, pairs) == matrix[pairs]).all()
+    assert (score_all(scorer, scorer.prepare(rows[2:3]), 1, tests, 30) == matrix[2]).all()
+
+
+def test_training_speech_is_aligned_once_and_gets_the_vectors_it_would_get_anew():
+    reads = []
+
+    def utterance(seed):
+        def read(_):
+            reads.append(seed)
+            return sample(UBM, 200, seed)
+
+        return Utterance("", Quality(2, 2, True), read, key=str(seed), speaker=str(seed))
+
+    crowd = list(map(utterance, range(9)))
+    aligner, background = Aligner(Features(FrontEnd()), UBM, 5), Background("", crowd[:8], {})
+    extractor = IVectors(rank=3, iterations=1).fit(aligner, background, serial_map)
+    vectors = replace(extractor).vectors(crowd)
+    assert sorted(reads) == list(range(9))
+    assert (extractor.vectors([replace(u, key=None) for u in crowd]) == vectors).all()

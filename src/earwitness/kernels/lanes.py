@@ -45,11 +45,17 @@ def padded(count: int) -> int:
     return -(-count // WIDTH) * WIDTH
 
 
-def aligned_zeros(*shape: int) -> Floats:
+def aligned_empty(*shape: int) -> Floats:
     """Float32 that starts on a cache line. Lanes that straddle two lines load at half the speed."""
-    space = np.zeros(math.prod(shape) + WIDTH, np.float32)
+    space = np.empty(math.prod(shape) + WIDTH, np.float32)
     start = -space.ctypes.data // space.itemsize % WIDTH
     return space[start : start - WIDTH].reshape(shape)
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    array = aligned_empty(*shape)
+    array.fill(0)
+    return array
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -169,6 +175,36 @@ def _totals(_: Any, values: Any) -> Any:
     return _lanes(values), build
 
 
+def _spread_maximum(builder: Any, value: Any) -> Any:
+    for distance in (8, 4, 2, 1):
+        swap = ir.Constant(_INTEGERS, [index ^ distance for index in range(WIDTH)])
+        value = _maximum(builder, value, builder.shuffle_vector(value, value, swap))
+    return value
+
+
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _largest(_: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(_spread_maximum(builder, *arguments), cgutils.int32_t(0))
+
+    return types.float32(value), build
+
+
+def _best_lane(_: Any, value: Any) -> Any:
+    """best_lane(value): the first lane that holds the largest value, or any lane among NaNs."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        hits = builder.fcmp_ordered("==", *arguments, _spread_maximum(builder, *arguments))
+        bits = builder.bitcast(hits, ir.IntType(WIDTH))
+        first = builder.cttz(builder.or_(bits, bits.type(1 << WIDTH - 1)), cgutils.true_bit)
+        return builder.zext(first, cgutils.intp_t)
+
+    return types.intp(value), build
+
+
 def _where_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
@@ -187,7 +223,7 @@ totals, where_above = intrinsic(_totals), intrinsic(_where_above)
 load_each, tile_of_zeros = _each(_loaded), intrinsic(_tile_of_zeros)
 splat_each = _each(lambda *call: _in_every_lane(call[1], call[1].load(_address(*call))))
 sqrt = _unary(partial(_call, "sqrt"))
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+maximum, largest, best_lane = _binary(_maximum), intrinsic(_largest), intrinsic(_best_lane)
 _low_bits_as_exponent = _unary(
     lambda builder, a: builder.bitcast(
         builder.shl(builder.bitcast(a, _INTEGERS), _MANTISSA_BITS), _FLOATS
@@ -214,22 +250,3 @@ def exp(x: Lanes) -> Lanes:
     series = multiply_add(rest, series, splat(1.0))
     series = multiply_add(rest, series, splat(1.0))
     return series * _low_bits_as_exponent(biased)
-
-
-@inlined
-def total(x: Lanes) -> Any:
-    result = np.float32(0)
-    for index in range(WIDTH):
-        result += lane(x, index)
-    return result
-
-
-@inlined
-def best_lane(x: Lanes) -> int:
-    """The first lane that holds the largest value."""
-    best, largest = 0, lane(x, 0)
-    for index in range(1, WIDTH):
-        value = lane(x, index)
-        best = index if value > largest else best
-        largest = max(value, largest)
-    return best

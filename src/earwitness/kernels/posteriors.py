@@ -12,12 +12,26 @@ from earwitness.kernels.lanes import (
     best_lane,
     exp,
     lane,
+    largest,
     load,
     maximum,
     splat,
     store,
-    total,
+    totals,
 )
+
+
+@kernel
+def fill_powers(frames: Floats, centre: Floats, powers: Floats) -> None:
+    """Make each row of ``powers`` [1, x, x²], for x a frame less ``centre``."""
+    dims = len(centre)
+    for t in range(len(frames)):
+        frame, plain, squared = frames[t], powers[t, 1:], powers[t, 1 + dims :]
+        powers[t, 0] = 1
+        for d in range(dims):
+            plain[d] = frame[d] - centre[d]
+        for d in range(dims):
+            squared[d] = plain[d] * plain[d]
 
 
 @kernel
@@ -25,8 +39,8 @@ def softmax_with_best(block: Floats, best: Indices, log_shares: Floats) -> float
     """Turn log-likelihoods (frames, padded components) into posteriors in place.
 
     Fills ``best`` (frames, N) with each frame's N best components, and ``log_shares``
-    (frames, N + 1) with their log posteriors and that of all the others together; N may be 0.
-    Returns the log-likelihood of the frames.
+    (frames, N + 1) with their log posteriors and that of all the others together; N may be 0, and
+    changes no bit of the posteriors. Returns the log-likelihood of the frames.
     """
     frames, width = block.shape
     top = best.shape[1]
@@ -37,7 +51,7 @@ def softmax_with_best(block: Floats, best: Indices, log_shares: Floats) -> float
         peaks = load(block, row)
         for offset in range(row + WIDTH, row + width, WIDTH):
             peaks = maximum(peaks, load(block, offset))
-        peak = lane(peaks, best_lane(peaks))
+        peak = largest(peaks)
 
         # Each lane knows the peak of its column, so a pick only searches one column again.
         store(columns, 0, peaks)
@@ -58,10 +72,14 @@ def softmax_with_best(block: Floats, best: Indices, log_shares: Floats) -> float
             store(block, offset, shares)
             sums = sums + shares
         # Summed directly: one minus the best posteriors would be rounding noise.
-        others = mass = total(sums)
-        for k in range(top):
-            block[t, best[t, k]] = math.exp(max(log_shares[t, k], np.float32(-60)))
-            mass += block[t, best[t, k]]
+        others = mass = lane(totals((sums,)), 0)
+        if top:
+            for k in range(top):
+                block[t, best[t, k]] = lane(exp(splat(log_shares[t, k])), 0)
+            sums = splat(0.0)
+            for offset in range(row, row + width, WIDTH):
+                sums = sums + load(block, offset)
+            mass = lane(totals((sums,)), 0)
 
         scale = splat(np.float32(1) / mass)
         for offset in range(row, row + width, WIDTH):

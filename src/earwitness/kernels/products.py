@@ -11,6 +11,7 @@ from earwitness.kernels.compiling import inlined, kernel
 from earwitness.kernels.lanes import (
     WIDTH,
     add_outer,
+    aligned_empty,
     aligned_zeros,
     lane,
     load,
@@ -44,7 +45,7 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     if len(left) < len(right):
         return np.ascontiguousarray(inner_products(right, left).T)
     if len(right) > 4 and right.size <= _COPIED_VALUES:
-        right, original = aligned_zeros(*right.shape), right
+        right, original = aligned_empty(*right.shape), right
         right[:] = original
     result = np.zeros((len(left), len(right)))
     _add_inner_products(_operand(left, WIDTH), _operand(right, WIDTH), result)
@@ -68,7 +69,7 @@ def combinations(weights: Floats, rows: Floats) -> Floats:
     operand = _operand(rows, _COLUMNS)
     result = aligned_zeros(len(weights), operand.shape[1])
     _add_combinations(
-        _operand(weights, 0), operand, aligned_zeros(_TERMS_AT_ONCE, _COLUMNS), result
+        _operand(weights, 0), operand, aligned_empty(_TERMS_AT_ONCE, _COLUMNS), result
     )
     return result[:, : rows.shape[1]]
 

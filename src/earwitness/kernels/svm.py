@@ -8,6 +8,7 @@ from earwitness.kernels.lanes import (
     WIDTH,
     best_lane,
     lane,
+    largest,
     load,
     maximum,
     multiply_add,
@@ -54,7 +55,7 @@ def solve_dual(gram: Floats, own: Floats, costs: Floats, tolerance: float, duals
         high[k], errors[k], diagonal[k] = costs[k], 1.0, own[k - negatives, k]
 
     zero, nothing = splat(0.0), splat(-np.inf)
-    step = largest = smallest = np.float32(0)
+    step = highest = lowest = np.float32(0)
     for _ in range(10_000 * size):
         # Each lane keeps its best value, and the offset where it was found.
         tops, places, bottoms = nothing, zero, nothing
@@ -67,14 +68,14 @@ def solve_dual(gram: Floats, own: Floats, costs: Floats, tolerance: float, duals
             tops, bottoms = maximum(rising, tops), maximum(falling, bottoms)
         i = best_lane(tops)
         i += int(lane(places, i))
-        largest, smallest = errors[i], -lane(bottoms, best_lane(bottoms))
-        if not lane(tops, i % WIDTH) - smallest >= tolerance:
+        highest, lowest = errors[i], -largest(bottoms)
+        if not largest(tops) - lowest >= tolerance:
             break
 
         _fill_row(gram, own, i, first)
         tops, places, square = zero, zero, splat(diagonal[i])
         for k in range(0, size, WIDTH):
-            gap = maximum(splat(largest) - load(errors, k), zero)
+            gap = maximum(splat(highest) - load(errors, k), zero)
             gap = where_above(load(duals, k), load(low, k), gap, zero)
             bend = multiply_add(splat(-2.0), load(first, k), square + load(diagonal, k))
             gain = gap * gap / maximum(bend, splat(_LEAST_CURVATURE))
@@ -85,7 +86,7 @@ def solve_dual(gram: Floats, own: Floats, costs: Floats, tolerance: float, duals
         _fill_row(gram, own, j, second)
         curvature = max(diagonal[i] + diagonal[j] - 2 * first[j], _LEAST_CURVATURE)
         room_i, room_j = high[i] - duals[i], duals[j] - low[j]
-        step = min(np.float32((largest - errors[j]) / curvature), room_i, room_j)
+        step = min(np.float32((highest - errors[j]) / curvature), room_i, room_j)
         duals[i] = high[i] if step == room_i else duals[i] + step
         duals[j] = low[j] if step == room_j else duals[j] - step
-    return (float(largest) + float(smallest)) / 2
+    return (float(highest) + float(lowest)) / 2

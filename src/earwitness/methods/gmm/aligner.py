@@ -49,4 +49,9 @@ class Aligner:
         )
 
     def statistics(self, utterances: Sequence[Utterance]) -> Stats:
-        return Stats.joined([self.align(utterance).stats for utterance in utterances])
+        return Stats.joined(list(map(self._statistics, utterances)))
+
+    def _statistics(self, utterance: Utterance) -> Stats:
+        if utterance.results is None:  # no other system will want its best components
+            return align(self.ubm, self.features.of(utterance), top=0).stats
+        return self.align(utterance).stats

@@ -10,8 +10,8 @@ import numpy as np
 from earwitness.core.arrays import Floats, Indices
 from earwitness.core.errors import InputError
 from earwitness.core.structure import fingerprint
-from earwitness.kernels.lanes import LOG_ZERO, padded
-from earwitness.kernels.posteriors import softmax_with_best
+from earwitness.kernels.lanes import LOG_ZERO, aligned_empty, padded
+from earwitness.kernels.posteriors import fill_powers, softmax_with_best
 
 # Posteriors of this many frames × components stay in the processor's cache.
 _BLOCK_VALUES = 1 << 17
@@ -61,6 +61,10 @@ class Gmm:
         """The mean of the whole mixture. Float32 sums are taken about it, to keep their digits."""
         return np.asarray(self.weights @ self.means, np.float32)
 
+    @cached_property
+    def centred_means(self) -> Floats:
+        return self.means - self.centre
+
     def log_density_terms(self, centre: Floats) -> Floats:
         """Row c times [1, x, x²], for x about ``centre``, is log(w_c N_c(x))."""
         means, precisions = self.means - centre, 1 / self.variances
@@ -81,13 +85,12 @@ class Gmm:
             raise InputError(f"frames have shape {frames.shape}, not (frames, {self.dims}).")
         top, width = min(top, self.components), self._coefficients.shape[1]
         size = max(1, min(len(frames), max(256, _BLOCK_VALUES // max(width, 128))))
-        all_powers = np.ones((size, 1 + 2 * self.dims), np.float32)
-        all_posteriors = np.empty((size, width), np.float32)
+        all_powers = np.empty((size, 1 + 2 * self.dims), np.float32)
+        all_posteriors = aligned_empty(size, width)
         for start in range(0, len(frames), size):
-            x = frames[start : start + size] - self.centre
+            x = np.ascontiguousarray(frames[start : start + size], np.float32)
             powers, posteriors = all_powers[: len(x)], all_posteriors[: len(x)]
-            powers[:, 1 : 1 + self.dims] = x
-            powers[:, 1 + self.dims :] = x * x
+            fill_powers(x, self.centre, powers)
             np.matmul(powers, self._coefficients, out=posteriors)
             best = np.empty((len(x), top), np.int32)
             log_shares = np.empty((len(x), top + 1), np.float32)

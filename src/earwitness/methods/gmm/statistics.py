@@ -27,11 +27,15 @@ class Stats:
     def joined(cls, parts: Sequence[Self]) -> Self:
         if len({part.ubm for part in parts}) != 1:
             raise InputError("statistics from different UBMs cannot be joined.")
+        if len(parts) == 1:
+            return parts[0]
         counts = np.concatenate([part.counts for part in parts])
         return cls(counts, np.concatenate([part.centred for part in parts]), parts[0].ubm)
 
     def pooled(self) -> Self:
         """All the segments as one."""
+        if len(self.counts) == 1:
+            return self
         return type(self)(self.counts.sum(axis=0)[None], self.centred.sum(axis=0)[None], self.ubm)
 
     def whitened(self, ubm: Gmm) -> Floats:
@@ -72,7 +76,8 @@ def align(ubm: Gmm, frames: Floats, top: int = 5) -> Alignment:
         sums += block.posteriors.T @ block.powers[:, : 1 + ubm.dims]
         best.append(block.best)
         log_shares.append(block.log_shares)
-    centred = sums[:, 1:] - sums[:, :1] * (ubm.means - ubm.centre)
+    centred = sums[:, :1] * ubm.centred_means
+    np.subtract(sums[:, 1:], centred, out=centred)
     return Alignment(
         Stats(sums[None, :, 0].copy(), centred[None], ubm.fingerprint),
         Selection(frames, np.concatenate(best), np.concatenate(log_shares)),

@@ -6,12 +6,13 @@ layer, with each frame weighted by a learnt gate; one linear map.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from earwitness.core.arrays import Floats
 from earwitness.core.errors import InputError
+from earwitness.kernels.convolution import convolve, panels_of
 
 # Energies are floored 40 dB below the clip's mean. An empty band then looks the same whichever
 # resampler, codec or simulation emptied it.
@@ -39,18 +40,22 @@ class Convolution:
         """How many input frames an output sees to each side."""
         return len(self.weights) // 2 * self.dilation
 
+    @cached_property
+    def _panels(self) -> Floats:
+        return panels_of(self.weights, self.bias)
+
     def apply(self, x: Floats) -> Floats:
         """Map (frames, bands, inputs) to (frames, bands, outputs), each divided by its stride."""
-        _, width, inputs, outputs = self.weights.shape
+        taps, width, inputs, outputs = self.weights.shape
         x = x.reshape(len(x), -1, inputs)
-        padded = np.zeros((len(x) + 2 * self.reach, x.shape[1] + width - 1, inputs), np.float32)
-        padded[self.reach :, width // 2 :][: len(x), : x.shape[1]] = x
-        windows = sliding_window_view(padded, (2 * self.reach + 1, width, inputs))
-        patches = windows[:: self.time_stride, :: self.band_stride, 0, :: self.dilation]
-        kernel = self.weights.reshape(-1, outputs)
-        y: Floats = (patches.reshape(-1, len(kernel)) @ kernel).reshape(*patches.shape[:2], outputs)
-        y += self.bias
-        np.maximum(y, 0, out=y)
+        frames, bands = x.shape[:2]
+        padded = np.zeros((frames + 2 * self.reach, bands + width - 1, inputs), np.float32)
+        padded[self.reach :, width // 2 :][:frames, :bands] = x
+        row = padded[0].size
+        times = np.arange(0, frames * row, self.time_stride * row)[:, None]
+        starts = times + np.arange(0, bands * inputs, self.band_stride * inputs)
+        y = convolve(padded, starts.ravel(), taps, self.dilation * row, self._panels)
+        y = y[:, :outputs].reshape(*starts.shape, outputs)
         if y.shape == x.shape:
             y += x
         return y

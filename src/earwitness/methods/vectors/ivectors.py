@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 
 import numpy as np
 
 from earwitness.core.arrays import Floats
-from earwitness.core.structure import Count, Positive, Settings
+from earwitness.core.structure import Count, Positive, Settings, fingerprint
 from earwitness.core.work import Map, serial_map, shards, summed
 from earwitness.kernels.cholesky import unpacked
 from earwitness.methods.background import Background
@@ -26,21 +26,30 @@ def ivectors(ubm: Gmm, loadings: Loadings, stats: Stats) -> Floats:
     return loadings.factors(stats.counts, stats.whitened(ubm))
 
 
+@lru_cache(maxsize=1)
+def _training_vectors(extractor: str) -> dict[str, Floats]:
+    """The latest extractor's vectors of its own training speech, by key.
+
+    The stages after it would otherwise align that speech again, to get the very same numbers.
+    """
+    return {}
+
+
 @dataclass(frozen=True, eq=False)
 class IVectorExtractor:
     aligner: Aligner
     loadings: Loadings
 
     @cached_property
-    def known(self) -> dict[str | None, bytes]:
-        """The vectors of its training speech by key, which later stages would align again."""
-        return {}
+    def fingerprint(self) -> str:
+        return fingerprint(self)
 
     def vectors(self, utterances: Sequence[Utterance]) -> Floats:
         vectors, new = np.empty((len(utterances), self.loadings.rank), np.float32), []
         for index, utterance in enumerate(utterances):
-            if utterance.key in self.known:
-                vectors[index] = np.frombuffer(self.known[utterance.key], np.float32)
+            known = _training_vectors(self.fingerprint) if utterance.speaker else {}
+            if utterance.key in known:
+                vectors[index] = known[utterance.key]
             else:
                 new.append(index)
         if new:
@@ -83,7 +92,7 @@ class IVectors(Settings, tag_field="kind", tag="ivector"):
         found = run(partial(ivectors, aligner.ubm, extractor.loadings), batches, "i-vectors")
         for utterance, vector in zip(utterances, chain.from_iterable(found), strict=True):
             if utterance.key:
-                extractor.known[utterance.key] = vector.tobytes()
+                _training_vectors(extractor.fingerprint)[utterance.key] = vector
         return extractor
 
 
@@ -92,7 +101,7 @@ def _compact_statistics(aligner: Aligner, utterances: Sequence[Utterance]) -> St
     counts = np.empty((len(utterances), ubm.components), np.float32)
     centred = np.empty((len(utterances), *ubm.means.shape), np.float32)
     for index, utterance in enumerate(utterances):
-        stats = aligner.align(utterance).stats
+        stats = aligner.statistics([utterance])
         counts[index], centred[index] = stats.counts[0], stats.centred[0]
     return Stats(counts, centred, ubm.fingerprint)
 
