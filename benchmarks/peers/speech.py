@@ -103,7 +103,7 @@ class Speech:
     def _kept(self, name: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         path = self.folder / f"{name}-{fingerprint(str(self.telephone))[:8]}.npz"
         if not path.exists():
-            self.folder.mkdir(exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
             arrays = compute()
             with replacing(path) as draft, draft.open("wb") as file:
                 np.savez(file, **arrays)
