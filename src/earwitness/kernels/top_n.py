@@ -6,9 +6,22 @@ import numpy as np
 
 from earwitness.core.arrays import Floats, Indices
 from earwitness.kernels.compiling import kernel
-from earwitness.kernels.lanes import WIDTH, exp, lane, load, maximum, multiply_add, splat, store
+from earwitness.kernels.lanes import (
+    WIDTH,
+    add_outer,
+    exp,
+    lane,
+    load,
+    load_each,
+    maximum,
+    prefetch,
+    splat,
+    splat_each,
+    store,
+)
 
-# Frames that share a component are scored four at a time, to load its slopes once.
+# Frames that share a component are scored four at a time, for two tiles, to keep both of the
+# processor's multipliers busy.
 _BATCH = 4
 
 
@@ -43,38 +56,40 @@ def add_log_ratios(
             slots[i, 0], slots[i, 1], slots[i, 2] = c, t, (t * top + k) * WIDTH
             ends[c] += 1
 
-    terms = np.empty((count * top + 1) * WIDTH, np.float32)
-    for tile in wanted:
+    spread, size = (count * top + 1) * WIDTH, (dims + 1) * WIDTH
+    terms = np.empty(2 * spread, np.float32)
+    for pair in range(0, len(wanted), 2):
+        both = wanted[pair : pair + 2]
+        starts = both[0] * components * size, both[-1] * components * size
         for i in range(0, used, _BATCH):
-            slopes = (tile * components + slots[i, 0]) * (dims + 1) * WIDTH
-            t0, t1 = np.uintp(slots[i, 1]), np.uintp(slots[i + 1, 1])
-            t2, t3 = np.uintp(slots[i + 2, 1]), np.uintp(slots[i + 3, 1])
-            a0 = a1 = a2 = a3 = load(tiles, slopes + dims * WIDTH)
+            slopes, batch = slots[i, 0] * size, slots[i:]
+            rows = batch[0, 1] * dims, batch[1, 1] * dims, batch[2, 1] * dims, batch[3, 1] * dims
+            constants = load_each(tiles, starts, slopes + dims * WIDTH)
+            gains = constants + constants + constants + constants
             for d in range(dims):
-                slope = load(tiles, slopes + d * WIDTH)
-                a0 = multiply_add(slope, splat(frames[t0, d]), a0)
-                a1 = multiply_add(slope, splat(frames[t1, d]), a1)
-                a2 = multiply_add(slope, splat(frames[t2, d]), a2)
-                a3 = multiply_add(slope, splat(frames[t3, d]), a3)
-            store(terms, slots[i, 2], a0)
-            store(terms, slots[i + 1, 2], a1)
-            store(terms, slots[i + 2, 2], a2)
-            store(terms, slots[i + 3, 2], a3)
+                at = slopes + d * WIDTH
+                prefetch(tiles, starts[i // _BATCH % 2] + at + 2 * size)
+                gains = add_outer(gains, splat_each(frames, rows, d), load_each(tiles, starts, at))
+            for k in range(2 * _BATCH):
+                store(terms, k % 2 * spread + batch[k // 2, 2], gains[k])
 
         # Log-sum-exp per frame. Each mass lies in [1, N + 1], so a run of them shares one log.
         run = int(80 / math.log(top + 1))
-        for first in range(0, count, run):
-            peaks, masses = splat(0.0), splat(1.0)
-            for t in range(first, min(first + run, count)):
-                peak = others = splat(log_shares[t, top])
-                for k in range(top):
-                    place = (t * top + k) * WIDTH
-                    term = load(terms, place) + splat(log_shares[t, k])
-                    store(terms, place, term)
-                    peak = maximum(peak, term)
-                mass = exp(others - peak)
-                for k in range(top):
-                    mass = mass + exp(load(terms, (t * top + k) * WIDTH) - peak)
-                peaks, masses = peaks + peak, masses * mass
-            for speaker in range(WIDTH):
-                sums[tile, speaker] += lane(peaks, speaker) + math.log(lane(masses, speaker))
+        for side in range(len(both)):
+            for first in range(0, count, run):
+                peaks, masses = splat(0.0), splat(1.0)
+                for t in range(first, min(first + run, count)):
+                    own = side * spread + t * top * WIDTH
+                    peak = others = splat(log_shares[t, top])
+                    for k in range(top):
+                        term = load(terms, own + k * WIDTH) + splat(log_shares[t, k])
+                        store(terms, own + k * WIDTH, term)
+                        peak = maximum(peak, term)
+                    mass = exp(others - peak)
+                    for k in range(top):
+                        mass = mass + exp(load(terms, own + k * WIDTH) - peak)
+                    peaks, masses = peaks + peak, masses * mass
+                for speaker in range(WIDTH):
+                    sums[both[side], speaker] += lane(peaks, speaker) + math.log(
+                        lane(masses, speaker)
+                    )

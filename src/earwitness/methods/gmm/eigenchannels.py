@@ -23,7 +23,7 @@ class ChannelSpace:
 
     def speaker_stats(self, ubm: Gmm, stats: Stats) -> Stats:
         """Take each session's shift out of the statistics of one speaker's recordings."""
-        factors, _, _ = self._separate(stats.counts, stats.whitened(ubm))
+        factors, _ = self._separate(stats.counts, stats.whitened(ubm))
         return self._without(ubm, stats, factors)
 
     def test_stats(self, ubm: Gmm, stats: Stats) -> Stats:
@@ -44,20 +44,20 @@ class ChannelSpace:
         shifts = self.loadings.shifts(factors) * ubm.deviations
         return replace(stats, centred=stats.centred - stats.counts[..., None] * shifts)
 
-    def _separate(self, counts: Floats, whitened: Floats) -> tuple[Floats, Floats, Floats]:
-        """Alternate between sessions and speaker: z, E[z zᵀ], and f̃ − n·d."""
+    def _separate(self, counts: Floats, whitened: Floats) -> tuple[Floats, Floats]:
+        """Alternate between sessions and speaker: z and f̃ − n·d."""
         n, residuals = counts[..., None].astype(np.float32), whitened
         for _ in range(_ALTERNATIONS):
-            factors, squares = self.loadings.posterior(counts, residuals)
+            factors = self.loadings.factors(counts, residuals)
             unexplained = whitened - n * self.loadings.shifts(factors)
-            residuals = whitened - n * unexplained.sum(axis=0) / (self.relevance + n.sum(axis=0))
-        return factors, squares, residuals
+            residuals = whitened - n * (unexplained.sum(axis=0) / (self.relevance + n.sum(axis=0)))
+        return factors, residuals
 
     def moments(self, ubm: Gmm, speakers: Sequence[Stats]) -> tuple[Floats, Floats]:
         parts = [self._separate(s.counts, s.whitened(ubm)) for s in speakers]
-        factors, squares, residuals = map(np.concatenate, zip(*parts, strict=True))
+        factors, residuals = map(np.concatenate, zip(*parts, strict=True))
         counts = np.concatenate([stats.counts for stats in speakers])
-        return Loadings.moments(counts, residuals, factors, squares)
+        return Loadings.moments(counts, residuals, factors, self.loadings.squares(counts, factors))
 
 
 class Eigenchannels(Settings):

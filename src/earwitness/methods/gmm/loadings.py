@@ -73,6 +73,12 @@ class Loadings:
         """The means of standard normal factors, given each segment: float32 (segments, rank)."""
         return solve_shifted(self.precisions(counts), self.evidence(whitened))
 
+    def squares(self, counts: Floats, factors: Floats) -> Floats:
+        """Packed E[v vᵀ], for means of v that were found before."""
+        squares, (rows, columns) = self.precisions(counts), np.tril_indices(self.rank)
+        solve_shifted(squares, np.zeros_like(factors), squares)
+        return squares + factors[:, rows] * factors[:, columns]
+
     def posterior(self, counts: Floats, whitened: Floats) -> tuple[Floats, Floats]:
         """E[v] and packed E[v vᵀ] for training, where a row may depend on its batch's rounding."""
         squares = counts.astype(np.float32) @ self._grams

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 
 from earwitness.core.arrays import Floats, Indices
-from earwitness.kernels.lanes import WIDTH, padded
+from earwitness.kernels.lanes import WIDTH, aligned_zeros, padded
 from earwitness.kernels.top_n import add_log_ratios
 from earwitness.methods.gmm.mixture import Gmm
 from earwitness.methods.gmm.statistics import Selection
 
-# The kernel keeps WIDTH floats per selected term; this many stay in the processor's cache.
+# The kernel keeps 2·WIDTH floats per selected term; this many stay in the processor's cache.
 _BLOCK_TERMS = 6144
 
 
@@ -26,7 +26,7 @@ class SpeakerTiles:
     def pack(cls, ubm: Gmm, offsets: Floats) -> Self:
         """Take each speaker's means minus the UBM's, of shape (speakers, components, dims)."""
         shape = (padded(len(offsets)) // WIDTH, ubm.components, ubm.dims + 1, WIDTH)
-        tiles = np.zeros(shape, np.float32)
+        tiles = aligned_zeros(*shape)
         precisions, means = (1 / ubm.variances).astype(np.float32), ubm.means.astype(np.float32)
         for index, tile in enumerate(tiles):
             speakers = offsets[index * WIDTH : (index + 1) * WIDTH].astype(np.float32, copy=False)
