@@ -1,6 +1,7 @@
 """The CPU time of the methods that have no peer, on real speech at 512 components of 39."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,7 @@ from earwitness.methods.vectors.rsw import Rsw
 TRAINING, USED = 360, 32
 
 
-def report(method: str, fitting: float | None, use: "partial[object]") -> None:
+def report(method: str, fitting: float | None, use: Callable[[], object]) -> None:
     each = duration(cpu_seconds(use) / USED)
     print(f"| {method} | {duration(fitting) if fitting else ''} | {each} |", flush=True)
 
@@ -32,9 +33,10 @@ def measure(speech: Speech) -> None:
     frames, new = list(speech.frames[:TRAINING]), speech.frames[-USED:]
     plain, tests = speech.modeller(), utterances(new)
     speakers, known = [[test] for test in tests], utterances(frames)
-    for name, table in (("HLDA", Hlda()), ("Feature mapping", FeatureMapping())):
-        seconds, transform = timed(partial(table.fit, frames), 1)
-        report(name, seconds, partial(lambda apply: list(map(apply, new)), transform.apply))
+    seconds, projection = timed(partial(Hlda().fit, frames), 1)
+    report("HLDA", seconds, lambda: list(map(projection.apply, new)))
+    seconds, mapping = timed(partial(FeatureMapping().fit, frames), 1)
+    report("Feature mapping", seconds, lambda: list(map(mapping.apply, new)))
     report("MAP", None, partial(plain.offsets, speakers))
     report("with model warping", None, partial(replace(plain, warping_passes=5).offsets, speakers))
 

@@ -54,7 +54,8 @@ class Speech:
         """The telephone background in shuffled pieces (pieces, FRAMES, 39), and their speakers."""
 
         def cut() -> dict[str, Any]:
-            frontend, pieces, speakers = msgspec.convert(_EVERY_FRAME, FrontEnd), [], []
+            frontend, speakers = msgspec.convert(_EVERY_FRAME, FrontEnd), []
+            pieces: list[Floats] = []
             for segment, audio in recordings_of(self.telephone / "background"):
                 whole = [
                     p for p in shards(list(frontend.frames(audio)), FRAMES) if len(p) == FRAMES

@@ -77,7 +77,7 @@ def _eliminate(work: Floats) -> None:
     for i in range(0, len(work), 4):
         first = max(0, i - size - 4)  # a row of L⁻ᵀ starts with zeros
         for j in range(first, min(i + 4, size), 4):
-            sums = tile_of_zeros()
+            sums = tile_of_zeros(four, four)
             for k in range(first * WIDTH, j * WIDTH, WIDTH):
                 rows = load_each(work, four, i * step + k)
                 sums = add_outer(sums, rows, load_each(work, four, j * step + k))
@@ -112,7 +112,7 @@ def _second_moments(work: Floats) -> None:
     for i in range(0, size, 4):
         own = load_each(work, along, y + i * WIDTH)
         for j in range(0, i + 4, 4):
-            sums = add_outer(tile_of_zeros(), own, load_each(work, along, y + j * WIDTH))
+            sums = add_outer(tile_of_zeros(four, four), own, load_each(work, along, y + j * WIDTH))
             for k in range(inverse + i * WIDTH, inverse + step, WIDTH):
                 rows = load_each(work, four, i * step + k)
                 sums = add_outer(sums, rows, load_each(work, four, j * step + k))

@@ -14,14 +14,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 from earwitness.core.arrays import Floats
 from earwitness.kernels.compiling import inlined
 
 WIDTH = 16
+# Whether 32 registers hold whole lanes. It sets the size of tiles, and never the order of a sum.
+WIDE_REGISTERS = "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features())
 # Stands in for log 0: finite, so that differences of it are never NaN.
 LOG_ZERO = -1e30
 
@@ -120,9 +123,11 @@ def _each(fetch: Callable[..., Any]) -> Any:
     return intrinsic(typed)
 
 
-def _tile_of_zeros(_: Any) -> Any:
-    zeros = [_FLOATS([0.0] * WIDTH)] * WIDTH
-    return types.UniTuple(_lanes, WIDTH)(), lambda *call: cgutils.pack_array(call[1], zeros)
+def _tile_of_zeros(_: Any, rows: Any, columns: Any) -> Any:
+    """tile_of_zeros(rows, columns): a start for ``add_outer`` on tuples as long as those."""
+    zeros = [_FLOATS([0.0] * WIDTH)] * (len(rows) * len(columns))
+    signature = types.UniTuple(_lanes, len(zeros))(rows, columns)
+    return signature, lambda *call: cgutils.pack_array(call[1], zeros)
 
 
 def _lane(_: Any, value: Any, index: Any) -> Any:

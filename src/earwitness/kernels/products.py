@@ -9,6 +9,7 @@ import numpy as np
 from earwitness.core.arrays import Floats, Indices
 from earwitness.kernels.compiling import inlined, kernel
 from earwitness.kernels.lanes import (
+    WIDE_REGISTERS,
     WIDTH,
     add_outer,
     aligned_empty,
@@ -32,7 +33,9 @@ _SLAB = 1024
 _BLOCK_VALUES = 1 << 16
 _COPIED_VALUES = 1 << 22
 _TERMS_AT_ONCE = 32
-_COLUMNS = 4 * WIDTH
+_VECTORS = 4 if WIDE_REGISTERS else 1
+_COLUMNS = _VECTORS * WIDTH
+_STARTS = tuple(range(0, _COLUMNS, WIDTH))
 # A row's last lanes overlap those before them. Lanes loaded at ``new`` keep that many, the last.
 _LAST = np.repeat(np.array([0, 1], np.float32), WIDTH)
 # An entry of a whole matrix costs about this share of one that is computed alone.
@@ -106,7 +109,7 @@ def _add_inner_products(left: Floats, right: Floats, out: Floats) -> None:
             for i in range(0, n, 4):
                 lefts = _four_rows(left, i)
                 for j in range(first, min(first + block, m), 4):
-                    rights, sums = _four_rows(right, j), tile_of_zeros()
+                    rights, sums = _four_rows(right, j), tile_of_zeros(lefts, lefts)
                     ahead = (i + 4 + j // 4 % 4) * dim  # the next four rows, one on each visit
                     for k in range(start, stop - WIDTH + 1, WIDTH):
                         prefetch(left, ahead + k)
@@ -145,7 +148,7 @@ def _add_chosen_products(
 @kernel
 def _add_combinations(weights: Floats, rows: Floats, panel: Floats, out: Floats) -> None:
     """``panel`` holds the part of ``rows`` in use, whose own strides would thrash the cache."""
-    n, (m, dim), quarters = len(weights), rows.shape, (0, WIDTH, 2 * WIDTH, 3 * WIDTH)
+    n, (m, dim) = len(weights), rows.shape
     for first in range(0, dim, _SLAB):
         for start in range(0, m, _TERMS_AT_ONCE):
             for wanted in range(first, min(first + _SLAB, dim), _COLUMNS):
@@ -155,14 +158,15 @@ def _add_combinations(weights: Floats, rows: Floats, panel: Floats, out: Floats)
                     for at in range(0, _COLUMNS, WIDTH):
                         store(panel, k * _COLUMNS + at, load(rows, (start + k) * dim + column + at))
                 for i in range(0, n, 4):
-                    own, sums = _four_rows(weights, i), tile_of_zeros()
-                    ahead = (start + _TERMS_AT_ONCE) * dim + column + i // 4 % 4 * WIDTH
+                    own = _four_rows(weights, i)
+                    sums = tile_of_zeros(own, _STARTS)
+                    ahead = (start + _TERMS_AT_ONCE) * dim + column + i // 4 % _VECTORS * WIDTH
                     for k in range(count):
                         prefetch(rows, ahead + k * dim)
-                        terms = load_each(panel, quarters, k * _COLUMNS)
+                        terms = load_each(panel, _STARTS, k * _COLUMNS)
                         sums = add_outer(sums, splat_each(weights, own, start + k), terms)
-                    for place in range(WIDTH):
-                        row, at = i + place // 4, column + place % 4 * WIDTH
+                    for place in range(4 * _VECTORS):
+                        row, at = i + place // _VECTORS, column + place % _VECTORS * WIDTH
                         if row < n:
                             new = load(_LAST, max(0, min(WIDTH, at + WIDTH - wanted)))
                             at += row * dim

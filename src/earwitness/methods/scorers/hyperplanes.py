@@ -44,7 +44,8 @@ class Negatives:
 
     def _centred(self, products: Floats, left_pulls: Floats, right_pulls: Floats) -> Floats:
         """Inner products about the centre and in units of the spread, where float32 is enough."""
-        return (products - left_pulls[:, None] - (right_pulls - self._pulls.mean())) / self.spread
+        about_centre = products - left_pulls[:, None] - (right_pulls - self._pulls.mean())
+        return np.asarray(about_centre / self.spread)
 
     def hyperplanes(
         self, speakers: Sequence[Floats], cost: float = 1.0, usable: Sequence[Mask] | None = None
