@@ -11,6 +11,7 @@ import numpy as np
 from earwitness.methods.frontend.quality import DECISION_SECONDS
 from earwitness.methods.frontend.spectra import FRAMES_PER_SECOND
 from earwitness.methods.utterance import Utterance
+from earwitness.methods.vectors.external import ExternalFrontEnd
 from earwitness.model.branch import Branch
 from earwitness.model.clips import Clip, ClipSource
 from earwitness.model.loading import bundled_models, load
@@ -72,7 +73,9 @@ def _branch_facts(branch: Branch) -> dict[str, Any]:
     return {
         "needs_wideband": branch.wideband,
         "front_ends": [
-            f"{f.features} at {f.sample_rate} Hz, {f.low_hz:g} to {f.high_hz:g} Hz"
+            f"external vectors of {f.dims} values"
+            if isinstance(f, ExternalFrontEnd)
+            else f"{f.features} at {f.sample_rate} Hz, {f.low_hz:g} to {f.high_hz:g} Hz"
             for f in branch.frontends
         ],
         "voiceprint_values": branch.scorer.width,

@@ -118,7 +118,7 @@ def test_the_manuals_commands_run(run, sre, background, dev, unseen, tmp_path, m
         Path(name).parent.mkdir(exist_ok=True)
         shutil.copy(sre / source, name)
     page = (Path(__file__).parents[2] / "docs" / "kaldi-alize.md").read_text(encoding="utf-8")
-    for line in re.findall("^earwitness (.*)", page, re.MULTILINE):
+    for line in re.findall("^earwitness (?!.*xvector)(.*)", page, re.MULTILINE):
         smaller = ["--set", "ubm.components=16"] * line.startswith("train")
         outcome = run(*line.split(), *smaller)
         assert outcome.status == 0, (line, outcome.err)

@@ -35,7 +35,7 @@ OPTIONS = [
 
 @pytest.mark.parametrize(
     ("recipe", "settings"),
-    [(name, {}) for name in builtin_recipes()] + OPTIONS,
+    [(name, {}) for name in builtin_recipes() if name != "external"] + OPTIONS,
     ids=lambda value: value if isinstance(value, str) else ",".join(value),
 )
 def test_it_trains_calibrates_saves_and_gives_one_score_by_every_route(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 
-DATA_HELP = "A folder of speakers, a Kaldi data directory or a CSV table."
+DATA_HELP = "A folder, a Kaldi directory, a CSV table, a training list or an archive of vectors."
 _CLIPS, _COSTS, _RUN = "Part of a clip", "Operating point", "Running"
 
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]

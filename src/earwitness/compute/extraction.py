@@ -9,12 +9,14 @@ from earwitness.compute.bad_recordings import Faults, refusal, warn_left_out
 from earwitness.compute.remote import ClusterError
 from earwitness.compute.runner import Runner
 from earwitness.compute.takes import Analysed, Analyser, Take
+from earwitness.core.arrays import Floats
 from earwitness.core.errors import FileAccessError, InputError, UnsuitableDataError
 from earwitness.core.segments import Segment
 from earwitness.core.structure import Unstored, parts_of
 from earwitness.methods.frontend.frontend import FrontEnd
 from earwitness.methods.frontend.quality import Quality
 from earwitness.methods.utterance import Utterance
+from earwitness.methods.vectors.external import vector_utterance
 
 __all__ = ["Take", "extract", "is_wideband", "mostly_wideband", "utterances_of"]
 
@@ -31,11 +33,13 @@ def extract(takes: Sequence[Take], runner: Runner, label: str) -> list[Utterance
     fault of its file, and comes back with 0 seconds of speech.
     """
     places: dict[Path, list[int]] = {}
+    utterances: list[Utterance | None] = [None] * len(takes)
     for index, take in enumerate(takes):
-        if take.segment not in runner.left_out:
+        if take.segment.vector is not None:
+            utterances[index] = _given(take, take.segment.vector)
+        elif take.segment not in runner.left_out:
             places.setdefault(take.segment.path, []).append(index)
     recordings = [[takes[index] for index in indices] for indices in places.values()]
-    utterances: list[Utterance | None] = [None] * len(takes)
     read, results = Analyser(runner.cache, Path.cwd()).frames, _analysed(recordings, runner, label)
     for done, (indices, (found, faults)) in enumerate(zip(places.values(), results, strict=True)):
         if faults and not runner.skip_bad:
@@ -73,7 +77,8 @@ def is_wideband(segments: Sequence[Segment], runner: Runner) -> bool:
     label, sample = "Measuring the bandwidth", segments[:: -(-len(segments) // _SURVEYED_SEGMENTS)]
     recordings: dict[Path, list[Take]] = {}
     for segment in sample:
-        recordings.setdefault(segment.path, []).append(Take(segment))
+        if segment.vector is None:
+            recordings.setdefault(segment.path, []).append(Take(segment))
     results = _analysed(list(recordings.values()), runner, label)
     qualities = [quality for result in results for _, quality in result.found.values()]
     return mostly_wideband(
@@ -83,6 +88,14 @@ def is_wideband(segments: Sequence[Segment], runner: Runner) -> bool:
 
 def mostly_wideband(qualities: Sequence[Quality]) -> bool:
     return sum(quality.wideband for quality in qualities) >= _WIDEBAND_SHARE * len(qualities)
+
+
+def _given(take: Take, vector: Floats) -> Utterance | None:
+    """A vector cannot be edited. Reading it now refuses a front end that it does not suit."""
+    utterance = vector_utterance(f"{take.segment.path}, entry {take.segment.id!r}", vector)
+    for frontend in take.frontends:
+        utterance.read(frontend)
+    return None if take.edits else utterance
 
 
 def _analysed(

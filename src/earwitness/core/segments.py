@@ -1,11 +1,12 @@
 """Who speaks where: the rows of a data set, before any audio is read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from earwitness.core.arrays import Floats
 from earwitness.core.audio import Span
 from earwitness.core.errors import ListError
 
@@ -19,7 +20,8 @@ class Segment:
     ``channel`` counts from 1. ``start``, ``end`` and the ``speech`` labels are seconds into the
     recording. Segments of one speaker with the same ``session`` never form a target trial.
     ``recording`` is the id that a Kaldi directory gives the file. ``speaker`` is empty where the
-    data set does not say who speaks, which is enough for scoring.
+    data set does not say who speaks, which is enough for scoring. With a ``vector``,
+    ``path`` is the archive that it came from, and there is no audio.
     """
 
     id: str
@@ -32,6 +34,7 @@ class Segment:
     end: float | None = None
     speech: tuple[Span, ...] | None = None
     recording: str = ""
+    vector: Floats | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,18 @@ class Segments:
         return len(self.items)
 
     @property
+    def dims(self) -> int:
+        """The length of its vectors, or 0 for audio."""
+        vector = self.items[0].vector if self.items else None
+        return 0 if vector is None else len(vector)
+
+    @property
     def names_speakers(self) -> bool:
         return all(segment.speaker for segment in self.items)
 
     def require_speakers(self) -> None:
+        if self.dims and not self.names_speakers:
+            raise ListError(f"{self.name}: nothing says who speaks. Put an utt2spk beside it.")
         if not self.names_speakers:
             raise ListError(
                 f"{self.name}: nothing says who speaks, as the audio files are not in a folder per "

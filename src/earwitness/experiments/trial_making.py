@@ -42,6 +42,8 @@ def make_trials(
     of each length, less those with too little speech. Returns the lists by name.
     """
     data, folder = read_dataset(data), Path(out)
+    if data.dims:
+        raise UnsuitableDataError(f"{data.name}: trials are cut from audio, not from vectors.")
     data.require_speakers()
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise FileAccessError(f"{out}: this already exists. Name a new or empty folder.")

@@ -1,4 +1,4 @@
-"""Data sets in any form: a folder, a Kaldi directory, a table or a training list."""
+"""Data sets in any form: a folder, a Kaldi directory, a table, a training list or vectors."""
 
 import os
 from pathlib import Path
@@ -18,6 +18,7 @@ from earwitness.formats.lookup import find_segments
 from earwitness.formats.segment_tables import read_segment_table
 from earwitness.formats.speaker_folders import read_speaker_folder
 from earwitness.formats.training_lists import is_training_list, read_training_list
+from earwitness.formats.vector_sets import is_vector_set, read_vector_set, vector_set_files
 
 __all__ = [
     "DataSource",
@@ -40,7 +41,9 @@ def read_dataset(source: DataSource) -> Segments:
     with read_errors(name):
         if not (name and path.exists()):
             raise FileAccessError(f"{name or repr(name)}: no such file or folder.")
-        if not path.is_dir():
+        if is_vector_set(path) and not path.is_dir():
+            items = read_vector_set(path)
+        elif not path.is_dir():
             items = (read_training_list if is_training_list(path) else read_segment_table)(path)
         elif is_kaldi_directory(path):
             items = read_kaldi_directory(path)
@@ -58,4 +61,6 @@ def dataset_files(source: DataSource) -> list[Path]:
         return []
     path = Path(source)
     candidates = [path / name for name in LIST_FILES] if path.is_dir() else [path]
+    if is_vector_set(path) and path.is_file():
+        candidates = vector_set_files(path)
     return [file for file in candidates if file.is_file()]

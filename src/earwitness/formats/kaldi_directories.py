@@ -36,7 +36,7 @@ def read_kaldi_directory(folder: Path) -> list[Segment]:
     sessions = {}
     if (folder / "utt2session").exists():
         sessions = _read_per_segment(folder / "utt2session", "session", source, lines)
-    genders = _read_genders(folder / "spk2gender") if (folder / "spk2gender").exists() else {}
+    genders = read_genders(folder / "spk2gender") if (folder / "spk2gender").exists() else {}
     return [
         replace(
             segment,
@@ -126,7 +126,12 @@ def _read_per_segment(
     return values
 
 
-def _read_genders(path: Path) -> dict[str, Gender | None]:
+def read_mapping(path: Path, what: str) -> dict[str, str]:
+    with open_table(path, _PAIRS) as table:
+        return {name: value for _, name, value in _pairs(table, f"`segment {what}`")}
+
+
+def read_genders(path: Path) -> dict[str, Gender | None]:
     with open_table(path, _PAIRS) as table:
         rows = _pairs(table, "`speaker m|f`")
         return {speaker: read_gender(table, line, cell) for line, speaker, cell in rows}

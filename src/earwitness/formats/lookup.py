@@ -45,6 +45,8 @@ def find_segments(data: Segments, ids: Sequence[str], place: Callable[[int], str
                 f"{place(position)}: no segment {name!r} in {data.name}"
                 f"{did_you_mean(file, data.by_id)}"
             )
+        if channel and data.dims and side != "a":
+            raise UnknownIdError(f"{place(position)}: {data.name} has no vector for {name!r}.")
         if channel and found[0].channel is None:
             return replace(found[0], id=f"{found[0].id}:{side}", channel=channel)
         return found[0]
@@ -90,4 +92,4 @@ def model_genders(
 
 
 def _is_whole_file(segment: Segment) -> bool:
-    return segment.start == 0 and segment.end is None
+    return segment.start == 0 and segment.end is None and segment.vector is None

@@ -14,12 +14,13 @@ from earwitness.methods.scorers.likelihood import Linear, TopN
 from earwitness.methods.scorers.plda import Plda
 from earwitness.methods.scorers.svm import Svm
 from earwitness.methods.vectors.anchors import Anchors
+from earwitness.methods.vectors.external import External
 from earwitness.methods.vectors.ivectors import IVectors
 from earwitness.methods.vectors.rsw import Rsw
 from earwitness.methods.vectors.supervectors import Supervectors
 
 Locations = Anchors | Rsw
-Vectors = Supervectors | Locations | IVectors | NetworkTraining | Pretrained
+Vectors = Supervectors | Locations | IVectors | NetworkTraining | Pretrained | External
 MixtureScorers = TopN | Linear
 VectorScorers = Svm | Cosine | Plda
 

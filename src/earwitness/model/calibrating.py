@@ -139,6 +139,8 @@ def calibrated(
 
 def _takes(branch: Branch, segments: Sequence[Segment], settings: Calibration) -> list[Take]:
     """Each cut stays as it is, or passes through one of the random channels."""
+    if segments[0].vector is not None:
+        return [Take(segment, (), branch.frontends) for segment in segments]
     most = 1 if len(segments) > _MOST_SESSIONS / 2 else max(_EXCERPTS.values())
     cuts: list[Edit] = [Piece(_LONGEST_SECONDS, 0)]
     cuts += [Excerpt(length, n) for length, count in _EXCERPTS.items() for n in range(count)[:most]]

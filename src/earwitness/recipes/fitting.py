@@ -28,6 +28,7 @@ from earwitness.methods.scorers.contract import Scorer
 from earwitness.methods.scorers.svm import Svm
 from earwitness.methods.utterance import Utterance
 from earwitness.methods.vectors.contract import Vectoriser
+from earwitness.methods.vectors.external import External
 from earwitness.methods.vectors.ivectors import IVectors
 from earwitness.methods.vectors.references import References
 from earwitness.methods.vectors.supervectors import supervectors
@@ -96,7 +97,7 @@ class SystemFitter:
         if isinstance(settings, NetworkTraining):
             network = fit_network(self.system, settings, self.backgrounds, self.runner)
             return NetworkVectors(Features(self.system.frontend), network), frozenset()
-        if isinstance(settings, Pretrained):
+        if isinstance(settings, Pretrained | External):
             return PretrainedVectors(Features(self.system.frontend)), frozenset()
         modeller = self._modeller()
         if isinstance(settings, Locations):

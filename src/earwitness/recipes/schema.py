@@ -21,6 +21,7 @@ from earwitness.methods.scorers.likelihood import TopN
 from earwitness.methods.scores.calibration import Calibration
 from earwitness.methods.scores.fusion import Fusion
 from earwitness.methods.scores.normalisation import Normalisation
+from earwitness.methods.vectors.external import External
 from earwitness.methods.vectors.transforms import Transforms
 
 
@@ -69,6 +70,8 @@ class System(Settings):
             )
         if isinstance(self.vectors, Pretrained) and self.frontend.sample_rate != 16000:
             raise ValueError("a pretrained network needs frontend.sample_rate = 16000")
+        if isinstance(self.vectors, External) and getattr(self.scorer, "partition", None):
+            raise ValueError("external vectors cannot be partitioned")
         if self.frontend.normalisation in ("none", "mean") and self.ubm.warp:
             raise ValueError(
                 "warping the UBM needs a frontend.normalisation that sets the variance"

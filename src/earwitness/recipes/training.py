@@ -10,13 +10,17 @@ import numpy as np
 
 from earwitness.compute.extraction import is_wideband
 from earwitness.compute.runner import Runner, RunOptions, running
-from earwitness.core.errors import RecipeError
+from earwitness.core.errors import RecipeError, UnsuitableDataError
 from earwitness.core.extras import require_extra
+from earwitness.core.segments import Segments
 from earwitness.formats.datasets import DataSource, read_dataset
+from earwitness.methods.augment.edits import Excerpts
+from earwitness.methods.augment.plan import Augmentation
 from earwitness.methods.background import speaker_code
 from earwitness.methods.frontend.frontend import NARROWBAND_RATE, WIDEBAND_RATE
 from earwitness.methods.network.pretrained import Pretrained
 from earwitness.methods.network.settings import NetworkTraining
+from earwitness.methods.vectors.external import External
 from earwitness.model.branch import Branch
 from earwitness.model.calibrating import calibration_speech
 from earwitness.model.model import Model
@@ -53,7 +57,7 @@ def train(
     }
     model = Model(name, _record(plan), (), np.array(sorted(speakers), np.int64), plan.calibration)
     held_out = None if calibrate is None else read_dataset(calibrate)
-    plan = _with_network(plan, network, str(recipe))
+    plan = _with_external_vectors(_with_network(plan, network, str(recipe)), data[None])
     with running(**options) as runner:
         speech = None
         if held_out:  # first, as its faults should not wait until the training is done
@@ -82,6 +86,25 @@ def _with_network(plan: Recipe, path: NetworkSource | None, name: str) -> Recipe
             systems[key] = msgspec.structs.replace(system, frontend=frontend)
     if path is not None and network is None:
         raise RecipeError(f"{name}: this recipe uses no pretrained network. Try 'neural'.")
+    return msgspec.structs.replace(plan, systems=systems)
+
+
+def _with_external_vectors(plan: Recipe, background: Segments) -> Recipe:
+    """Give those systems the background's length of vector, and no edits to audio."""
+    systems = dict(plan.systems)
+    for key, system in plan.systems.items():
+        if isinstance(system.vectors, External):
+            if not background.dims:
+                raise UnsuitableDataError(
+                    f"{background.name}: this recipe trains on another toolkit's vectors. "
+                    "Name their .scp, .ark or .npz file."
+                )
+            systems[key] = msgspec.structs.replace(
+                system,
+                frontend=system.vectors.frontend(system.frontend, background.dims),
+                excerpts=Excerpts(seconds=()),
+                augmentation=Augmentation(),
+            )
     return msgspec.structs.replace(plan, systems=systems)
 
 
