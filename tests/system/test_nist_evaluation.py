@@ -91,6 +91,13 @@ def test_raw_scores_make_no_decisions(score, run, sre, tmp_path):
     assert {(row[6], float(row[7]) >= 0) for row in rows} == {("t", True), ("f", False)}
 
 
+def test_python_reads_an_alize_list_and_writes_decisions(sre, model_file, tmp_path):
+    model = earwitness.load(model_file)
+    scores = model.score(sre / "data", sre / "alize.lst", enrolments=sre / "core.trn")
+    earwitness.write_scores(scores, tmp_path / "out", "alize", genders="f")
+    assert (tmp_path / "out").read_text().count("F 300 ") == 4
+
+
 def test_a_training_list_trains_a_model(sre):
     settings = {"ubm.components": 4, "normalisation.kind": "none"}
     assert len(earwitness.train("gmm", sre / "core.trn", settings=settings).speakers) == 4
@@ -100,6 +107,7 @@ def test_a_folder_without_speakers_cannot_train_or_make_trials(run, tmp_path):
     (tmp_path / "x.sph").touch()
     assert run("train", "gmm", tmp_path, "--out", tmp_path / "m").refused("who speaks")
     assert run("trials", tmp_path, "--out", tmp_path / "t").refused("who speaks")
+    assert run("enrol", "--from", tmp_path, "--store", tmp_path / "s").refused("who speaks")
 
 
 @pytest.mark.parametrize("sre", ["nested"], indirect=True)

@@ -20,6 +20,8 @@ from earwitness.core.segments import Segment
 from earwitness.core.trials import Pairs, Scores
 from earwitness.core.work import serial_map
 from earwitness.formats.datasets import DataSource, read_dataset
+from earwitness.formats.enrolments import EnrolmentSource, read_enrolments
+from earwitness.formats.lookup import trial_segments
 from earwitness.formats.output import replacing
 from earwitness.formats.trials import TrialSource, read_trials
 from earwitness.methods.background import speaker_code
@@ -37,7 +39,6 @@ from earwitness.model.calibrating import (
 from earwitness.model.clips import Clip, ClipSource, clip_list
 from earwitness.model.comparison import Comparison
 from earwitness.model.file import write_model
-from earwitness.model.lists import EnrolmentSource, trial_segments
 from earwitness.model.skipping import without
 
 _SIMULATED_LINES = 16
@@ -142,7 +143,8 @@ class Model:
 
         ``enrolments`` maps a model id to several segment ids; other model ids are segment ids.
         """
-        data, trials = read_dataset(data), read_trials(trials)
+        data, enrolments = read_dataset(data), read_enrolments(enrolments)
+        trials = read_trials(trials, enrolments)
         models, tests = trial_segments(data, trials, enrolments)
         segments = list({s.id: s for group in (*models, tests) for s in group}.values())
         self.warn_of_training_speakers(segments, data.name)

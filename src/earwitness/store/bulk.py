@@ -50,8 +50,10 @@ def enrol_dataset(
 ) -> BulkEnrolment:
     from joblib import Parallel, delayed
 
+    data = read_dataset(data)
+    data.require_speakers()
     speakers: dict[str, list[Segment]] = {}
-    for segment in read_dataset(data):
+    for segment in data:
         speakers.setdefault(segment.speaker, []).append(segment)
     enrol = delayed(partial(_enrol_speaker, store, flags))
     with single_threaded_blas():
