@@ -106,6 +106,19 @@ def test_warnings_and_errors_arrive_as_they_do_locally(address, model_file, unse
     assert "cut short" in told[0][0].pop()
 
 
+def test_the_other_batch_commands_run_on_the_workers(
+    address, run, model_file, unseen, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("earwitness.compute.machine.Machine.map", lambda *_, **__: pytest.fail())
+    for command, *arguments in [
+        ("score", unseen / "trials", "--model", model_file),
+        ("extract", "--model", model_file),
+        ("trials", "--enrol", 3),
+    ]:
+        options = ("--out", tmp_path / f"{command}.npz", "--scheduler", address)
+        assert run(command, unseen, *arguments, *options).status == 0
+
+
 def test_tasks_run_on_both_workers_with_one_blas_thread_and_one_copy_of_the_function(
     address, workers, monkeypatch
 ):

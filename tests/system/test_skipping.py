@@ -108,3 +108,30 @@ def test_a_data_set_of_nothing_but_bad_recordings_is_refused(unseen, tmp_path):
     refusal = pytest.raises(UnsuitableDataError, match="none of them")
     with refusal, pytest.warns(earwitness.InputWarning, match="no such file"):
         earwitness.train("gmm", data, skip_bad=True)
+
+
+@pytest.mark.parametrize("command", ["train", "calibrate", "score", "extract", "trials"])
+def test_every_command_refuses_missing_files_or_lists_them(
+    command, run, model_file, unseen, tmp_path
+):
+    data = shutil.copytree(unseen, tmp_path / "data")
+    for name in ("v200-1", "v204-2"):
+        (data / f"{name}.wav").unlink()
+    arguments = {
+        "train": ("gmm", data, *SMALL),
+        "calibrate": (data, "--model", model_file),
+        "score": (data, data / "trials", "--model", model_file),
+        "extract": (data, "--model", model_file),
+        "trials": (data, "--enrol", 3),
+    }[command]
+    arguments = (command, *arguments, "--out", tmp_path / "out.npz")
+    assert run(*arguments).refused("line 2", "v200-1.wav", "recordings: 2", "--skip-bad")
+    reply = run(*arguments, "--skip-bad", "--json").json
+    left_out = (reply[0] if command == "trials" else reply)["left_out"]
+    assert sorted(item["segments"] for item in left_out["recordings"]) == [["v200-1"], ["v204-2"]]
+    if command == "score":
+        assert (reply["trials"], len(left_out["trials"])) == (16 * 15, 18 * 17 - 16 * 15)
+    if command == "extract":
+        assert reply["segments"] == len(np.load(tmp_path / "out.npz")) == 16
+    if command == "trials":
+        assert len(earwitness.read_dataset(tmp_path / "out.npz").speakers) == 6

@@ -33,7 +33,9 @@ def score(
     target_prior: options.TargetPrior = NIST_2006.target_prior,
     speech_labels: options.DataLabels = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     cache: options.CacheFolder = None,
+    skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
 ) -> None:
     """Score every trial of a list."""
@@ -43,7 +45,7 @@ def score(
     from earwitness.formats.score_layouts import ScoreLayout
     from earwitness.model.loading import model_path
 
-    segments, inputs = options.dataset(data, speech_labels)
+    segments, inputs = options.dataset(data, speech_labels, skip_bad)
     check_output(out, [trials, model_path(model), network, enrolments, *inputs])
     listed = read_enrolments(enrolments)
     pairs = earwitness.read_trials(trials, listed)
@@ -52,12 +54,12 @@ def score(
     costs = Costs(miss_cost, false_accept_cost, target_prior)
     genders = None if format == "kaldi" else gender or model_genders(segments, pairs, listed)
     ScoreLayout(format, costs, genders, task).check(pairs, llrs, "--raw" if raw else model)
-    scores = loaded.score(
-        segments, pairs, enrolments=listed, raw=raw, jobs=jobs, cache=cache, progress=True
-    )
+    with options.batch(jobs, cache, scheduler, skip_bad) as (run, left_out):
+        scores = loaded.score(segments, pairs, enrolments=listed, raw=raw, **run)
     earwitness.write_scores(scores, out, format, costs=costs, genders=genders, task=task)
     text = f"Wrote {len(scores):,} {'LLRs' if llrs else 'uncalibrated scores'} to {out}."
-    report_written({"scores": out, "trials": len(scores), "calibrated": llrs}, text, as_json)
+    document = {"scores": out, "trials": len(scores), "calibrated": llrs}
+    report_written(document | left_out, text, as_json)
 
 
 def trials(
@@ -69,29 +71,30 @@ def trials(
     cross_gender: Annotated[bool, Option("--cross-gender", help="Pair men with women.")] = False,
     most_nontargets: Annotated[int, Option(min=1, help="Sample past this many.")] = 1_000_000,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     cache: options.CacheFolder = None,
+    skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
 ) -> None:
     """Cut segments of chosen lengths, and build cross-session trials."""
-    lists = earwitness.make_trials(
-        data,
-        out,
-        enrol=enrol or test or 10,
-        test=test or enrol or 10,
-        pieces=pieces,
-        cross_gender=cross_gender,
-        most_nontargets=most_nontargets,
-        jobs=jobs,
-        cache=cache,
-        progress=True,
-    )
+    with options.batch(jobs, cache, scheduler, skip_bad) as (run, left_out):
+        lists = earwitness.make_trials(
+            data,
+            out,
+            enrol=enrol or test or 10,
+            test=test or enrol or 10,
+            pieces=pieces,
+            cross_gender=cross_gender,
+            most_nontargets=most_nontargets,
+            **run,
+        )
     rows = [
         {"list": f"{out}/trials/{name}", "targets": targets, "nontargets": len(made) - targets}
         for name, made in lists.items()
         if made.is_target is not None and (targets := int(made.is_target.sum()))
     ]
     lines = ("{list}: {targets:,} targets, {nontargets:,} non-targets".format(**r) for r in rows)
-    show(rows, "\n".join(lines), as_json)
+    show([row | left_out for row in rows], "\n".join(lines), as_json)
 
 
 def extract(
@@ -107,7 +110,9 @@ def extract(
     ] = None,
     speech_labels: options.DataLabels = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     cache: options.CacheFolder = None,
+    skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
 ) -> None:
     """Write each segment's speech frames, or its vector."""
@@ -115,12 +120,13 @@ def extract(
     from earwitness.formats.output import check_output
     from earwitness.model.loading import model_path
 
-    segments, inputs = options.dataset(data, speech_labels)
+    segments, inputs = options.dataset(data, speech_labels, skip_bad)
     for file in archive_files(out):
         check_output(file, [model_path(model), network, *inputs])
     loaded = earwitness.load(model, network=network)
-    write_arrays(
-        loaded.extract(segments, vectors=vectors, jobs=jobs, cache=cache, progress=True), out
-    )
-    text = f"Wrote {len(segments):,} arrays to {out}."
-    report_written({"archive": out, "segments": len(segments)}, text, as_json)
+    with options.batch(jobs, cache, scheduler, skip_bad) as (run, left_out):
+        write_arrays(loaded.extract(segments, vectors=vectors, **run), out)
+    skipped = left_out.get("left_out", {}).get("recordings", [])
+    count = len(segments) - sum(len(recording["segments"]) for recording in skipped)
+    text = f"Wrote {count:,} arrays to {out}."
+    report_written({"archive": out, "segments": count} | left_out, text, as_json)

@@ -131,11 +131,13 @@ def clips(
     ]
 
 
-def dataset(path: str, speech_labels: str | None = None) -> tuple["Segments", list[Path]]:
+def dataset(
+    path: str, speech_labels: str | None = None, skip_bad: bool = False
+) -> tuple["Segments", list[Path]]:
     """Read a data set, and list every file of it, for an output to steer clear of."""
     from earwitness.formats.datasets import dataset_files, read_dataset, with_speech_labels
 
-    data, files = read_dataset(path), dataset_files(path)
+    data, files = read_dataset(path, missing_ok=skip_bad), dataset_files(path)
     if speech_labels:
         data, files = with_speech_labels(data, speech_labels), [*files, Path(speech_labels)]
     return data, [*files, *{segment.path for segment in data}]

@@ -42,9 +42,9 @@ def train(
 
     settings = dict(map(parse_override, overrides or []))
     systems = earwitness.read_recipe(recipe, settings).systems.values()
-    data, inputs = options.dataset(background, speech_labels)
+    data, inputs = options.dataset(background, speech_labels, skip_bad)
     for other in filter(None, {calibrate}.union(*map(data_names, systems))):
-        inputs += options.dataset(other)[1]
+        inputs += options.dataset(other, skip_bad=skip_bad)[1]
     check_output(out, [recipe_path(recipe), network, *inputs])
     with options.batch(jobs, cache, scheduler, skip_bad) as (run, left_out):
         model = earwitness.train(
@@ -69,7 +69,7 @@ def calibrate(
     from earwitness.formats.output import check_output
     from earwitness.model.loading import model_path
 
-    segments, inputs = options.dataset(data, speech_labels)
+    segments, inputs = options.dataset(data, speech_labels, skip_bad)
     check_output(out, [model_path(model), network, *inputs])
     with options.batch(jobs, cache, scheduler, skip_bad) as (run, left_out):
         refitted = earwitness.load(model, network=network).calibrate(segments, **run)

@@ -14,9 +14,10 @@ from earwitness.compute.cache import MISSING, Cache, as_stored
 from earwitness.compute.machine import Machine
 from earwitness.compute.progress import tracked
 from earwitness.core.errors import InputError
-from earwitness.core.segments import Segment
+from earwitness.core.segments import Segment, Segments
 from earwitness.core.structure import fingerprint
 from earwitness.core.work import Item, Result
+from earwitness.formats.datasets import DataSource, read_dataset
 
 
 class RunOptions(TypedDict, total=False):
@@ -32,6 +33,11 @@ class RunOptions(TypedDict, total=False):
     progress: bool
     scheduler: str | None
     skip_bad: bool
+
+
+def dataset_for(source: DataSource, options: RunOptions) -> Segments:
+    """A missing file is a bad recording like any other."""
+    return read_dataset(source, missing_ok=options.get("skip_bad", False))
 
 
 class Workers(Protocol):

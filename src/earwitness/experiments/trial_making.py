@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Unpack
 
 from earwitness.compute.extraction import Take, extract
-from earwitness.compute.runner import Runner, RunOptions, running
+from earwitness.compute.runner import Runner, RunOptions, dataset_for, running
 from earwitness.core.errors import FileAccessError, InputError, UnsuitableDataError
 from earwitness.core.pairing import cross_session_trials
 from earwitness.core.segments import Segment, Segments
 from earwitness.core.trials import Trials
-from earwitness.formats.datasets import DataSource, read_dataset, write_dataset
+from earwitness.formats.datasets import DataSource, write_dataset
 from earwitness.formats.output import write_errors
 from earwitness.formats.trials import write_trials
 from earwitness.methods.augment.edits import Excerpt
@@ -41,7 +41,7 @@ def make_trials(
     A length is seconds of audio, or "full" for whole segments. Each segment gives up to ``pieces``
     of each length, less those with too little speech. Returns the lists by name.
     """
-    data, folder = read_dataset(data), Path(out)
+    data, folder = dataset_for(data, options), Path(out)
     if data.dims:
         raise UnsuitableDataError(f"{data.name}: trials are cut from audio, not from vectors.")
     data.require_speakers()
@@ -91,13 +91,17 @@ def _cuts(
     cuts: dict[Length, list[Segment]] = {length: [] for length in lengths}
     for segment in data:
         whole = next(found)
-        assert whole is not None
+        spoken = [excerpt for excerpt in excerpts if next(found)]
+        if whole is None:  # left out as bad
+            continue
         cuts.get(None, []).append(segment)
-        for excerpt in [excerpt for excerpt in excerpts if next(found)]:
+        for excerpt in spoken:
             start = round(segment.start + excerpt.start(whole.quality.seconds), 3)
             end = round(start + excerpt.seconds, 3)
             name = f"{segment.id}-{_label(excerpt.seconds)}-{excerpt.piece + 1}"
             cuts[excerpt.seconds].append(replace(segment, id=name, start=start, end=end))
+    if runner.left_out.issuperset(data):
+        raise UnsuitableDataError(f"{data.name}: none of its recordings can be used.")
     for length, segments in cuts.items():
         if not segments:
             raise UnsuitableDataError(

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from earwitness.core.errors import FileAccessError, ListError
 from earwitness.core.segments import Segments
-from earwitness.formats.files import read_errors
+from earwitness.formats.files import Missing, read_errors
 from earwitness.formats.kaldi_directories import (
     LIST_FILES,
     is_kaldi_directory,
@@ -33,22 +33,32 @@ __all__ = [
 DataSource: TypeAlias = str | os.PathLike[str] | Segments
 
 
-def read_dataset(source: DataSource) -> Segments:
-    """Read and check a data set's lists, without opening its audio."""
+def read_dataset(source: DataSource, *, missing_ok: bool = False) -> Segments:
+    """Read and check a data set's lists, without opening its audio.
+
+    ``missing_ok`` keeps recordings whose file does not exist, for ``skip_bad`` to leave out.
+    """
     if isinstance(source, Segments):
         return source
     path, name = Path(source), os.fspath(source)
+    missing: Missing = {}
     with read_errors(name):
         if not (name and path.exists()):
             raise FileAccessError(f"{name or repr(name)}: no such file or folder.")
         if is_vector_set(path) and not path.is_dir():
             items = read_vector_set(path)
         elif not path.is_dir():
-            items = (read_training_list if is_training_list(path) else read_segment_table)(path)
+            listed = is_training_list(path)
+            items = read_training_list(path) if listed else read_segment_table(path, missing)
         elif is_kaldi_directory(path):
-            items = read_kaldi_directory(path)
+            items = read_kaldi_directory(path, missing)
         else:
-            items = read_speaker_folder(path)
+            items = read_speaker_folder(path, missing)
+    if missing and not missing_ok:
+        raise FileAccessError(
+            f"{next(iter(missing.values()))} Missing recordings: {len(missing):,}. "
+            "With --skip-bad, a batch goes on without them."
+        )
     if not items:
         raise ListError(f"{name}: the data set is empty.")
     data = Segments(tuple(items), name)

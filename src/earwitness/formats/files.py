@@ -8,6 +8,8 @@ from pathlib import Path
 from earwitness.core.errors import FileAccessError
 
 PathName = str | os.PathLike[str]
+# The files that a data set names but lacks, each with its message.
+Missing = dict[Path, str]
 
 AUDIO_SUFFIXES = frozenset(
     {".3ga", ".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".awb", ".caf", ".flac"}
@@ -30,14 +32,21 @@ def read_errors(path: PathName) -> Iterator[None]:
         raise FileAccessError(f"{path}: cannot read it: {error.strerror or error}.") from error
 
 
-def listed_file(typed: str, folder: Path, place: str) -> Path:
-    """Find a file that a list in ``folder`` names: beside the list, else in the working folder."""
+def listed_file(typed: str, folder: Path, place: str, missing: Missing | None = None) -> Path:
+    """Find a file that a list in ``folder`` names: beside the list, else in the working folder.
+
+    A file that is in neither raises, unless there is a ``missing`` to note it in.
+    """
     for spelling in (typed, typed.replace("\\", "/")):
         for path in (folder / spelling, Path(spelling)):
             if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on an over-long name
                 return path
     where = "" if Path(typed).is_absolute() else f" in {folder} or the working directory"
-    raise FileAccessError(f"{place}: no file {typed!r}{where}.")
+    message = f"{place}: no file {typed!r}{where}."
+    if missing is None:
+        raise FileAccessError(message)
+    missing.setdefault(folder / typed, message)
+    return folder / typed
 
 
 def without_audio_suffix(name: str) -> str:

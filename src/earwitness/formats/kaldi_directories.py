@@ -8,7 +8,7 @@ from earwitness.core.audio import Span
 from earwitness.core.errors import ListError, UnknownIdError, did_you_mean
 from earwitness.core.segments import Gender, Segment, Segments
 from earwitness.formats.fields import claim_id, read_gender, read_times
-from earwitness.formats.files import PathName
+from earwitness.formats.files import Missing, PathName
 from earwitness.formats.labels import LABELS_FILE
 from earwitness.formats.output import write_errors
 from earwitness.formats.tables import Cells, Form, Table, open_table, quoted, write_lines
@@ -24,8 +24,8 @@ def is_kaldi_directory(folder: Path) -> bool:
     return (folder / "wav.scp").exists() or (folder / "utt2spk").exists()
 
 
-def read_kaldi_directory(folder: Path) -> list[Segment]:
-    recordings = read_wav_scp(folder / "wav.scp")
+def read_kaldi_directory(folder: Path, missing: Missing) -> list[Segment]:
+    recordings = read_wav_scp(folder / "wav.scp", missing)
     if (source := folder / "segments").exists():
         segments, lines = _read_segments(source, recordings)
     else:

@@ -8,7 +8,7 @@ from earwitness.core.errors import ChannelError, ListError
 from earwitness.core.segments import Gender, Segment
 from earwitness.formats.channels import parse_channel
 from earwitness.formats.fields import claim_id, read_gender, read_times
-from earwitness.formats.files import listed_file
+from earwitness.formats.files import Missing, listed_file
 from earwitness.formats.tables import SPACES, Cells, Form, Table, column_key, open_table
 
 # Each field's titles, the first being preferred where a table has several of them.
@@ -24,7 +24,7 @@ _TITLES = {
 }
 
 
-def read_segment_table(path: Path) -> list[Segment]:
+def read_segment_table(path: Path, missing: Missing) -> list[Segment]:
     with open_table(path, _FORM) as table:
         if table.header is None:
             raise ListError(
@@ -46,7 +46,7 @@ def read_segment_table(path: Path) -> list[Segment]:
     sessions: dict[Path, str] = {}
     genders: dict[str, Gender] = {}
     for line, fields in rows:
-        segment = _segment(table, line, fields, path.parent)
+        segment = _segment(table, line, fields, path.parent, missing)
         name = fields["id"] or fields["path"] + (_part(segment) if uses[fields["path"]] > 1 else "")
         claim_id(lines, name, table.name, line)
         if segment.gender and genders.setdefault(segment.speaker, segment.gender) != segment.gender:
@@ -70,7 +70,9 @@ def _positions(header: Cells) -> dict[str, int]:
 _FORM = Form(lambda cells: 0, lambda row, below: {"path", "speaker"} <= _positions(row).keys())
 
 
-def _segment(table: Table, line: int, fields: dict[str, str], folder: Path) -> Segment:
+def _segment(
+    table: Table, line: int, fields: dict[str, str], folder: Path, missing: Missing
+) -> Segment:
     for field in ("path", "speaker"):
         if not fields[field]:
             raise table.error(line, f"the {field} is missing.")
@@ -79,7 +81,7 @@ def _segment(table: Table, line: int, fields: dict[str, str], folder: Path) -> S
     except ChannelError as error:
         raise table.error(line, str(error)) from error
     start, end = read_times(table, line, fields["start"], fields["end"])
-    path = listed_file(fields["path"], folder, table.place(line))
+    path = listed_file(fields["path"], folder, table.place(line), missing)
     gender = read_gender(table, line, fields["gender"])
     return Segment("", path, fields["speaker"], "", gender, channel, start, end)
 

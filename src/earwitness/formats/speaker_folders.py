@@ -4,16 +4,18 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from earwitness.core.errors import FileAccessError, InputWarning, ListError
+from earwitness.core.errors import InputWarning, ListError
 from earwitness.core.segments import Segment
-from earwitness.formats.files import AUDIO_SUFFIXES, read_errors
+from earwitness.formats.files import AUDIO_SUFFIXES, Missing, read_errors
 
 _CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
-def read_speaker_folder(folder: Path) -> list[Segment]:
+def read_speaker_folder(folder: Path, missing: Missing) -> list[Segment]:
     segments, loose = [], []
     for path in audio_files(folder):
+        if not path.is_file():
+            missing[path] = f"{path}: this is a broken link, or not a regular file."
         parts = path.relative_to(folder).parts
         if len(parts) == 1:
             loose.append(path.name)
@@ -45,6 +47,4 @@ def audio_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
         if path.is_dir():
             yield from audio_files(path, above | {real})
         elif path.suffix.lower() in AUDIO_SUFFIXES:
-            if not path.is_file():
-                raise FileAccessError(f"{path}: this is a broken link, or not a regular file.")
             yield path

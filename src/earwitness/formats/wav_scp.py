@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from earwitness.core.errors import ListError
 from earwitness.formats.fields import claim_id
-from earwitness.formats.files import listed_file
+from earwitness.formats.files import Missing, listed_file
 from earwitness.formats.tables import first_word
 from earwitness.formats.text import open_lines
 
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     line: int
 
 
-def read_wav_scp(path: Path) -> dict[str, Entry]:
+def read_wav_scp(path: Path, missing: Missing) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     claimed: dict[str, int] = {}
     with open_lines(path) as lines:
@@ -37,7 +37,9 @@ def read_wav_scp(path: Path) -> dict[str, Entry]:
             typed, channel = _from_command(rest, place) if rest.endswith("|") else (rest, None)
             if typed.startswith('"') and typed.endswith('"'):
                 typed = first_word(typed)[0]
-            entries[recording] = Entry(listed_file(typed, path.parent, place), channel, line)
+            entries[recording] = Entry(
+                listed_file(typed, path.parent, place, missing), channel, line
+            )
     return entries
 
 

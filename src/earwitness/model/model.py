@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from earwitness.compute.extraction import utterances_of
-from earwitness.compute.runner import Runner, RunOptions, running, single_threaded_blas
+from earwitness.compute.runner import Runner, RunOptions, dataset_for, running, single_threaded_blas
 from earwitness.compute.stages import keeping_vectors
 from earwitness.core.arrays import Floats, Indices
 from earwitness.core.costs import NIST_2006, Costs, check_rate
@@ -19,7 +19,7 @@ from earwitness.core.errors import BandwidthError, InputWarning, ModelError
 from earwitness.core.segments import Segment
 from earwitness.core.trials import Pairs, Scores
 from earwitness.core.work import serial_map
-from earwitness.formats.datasets import DataSource, read_dataset
+from earwitness.formats.datasets import DataSource
 from earwitness.formats.enrolments import EnrolmentSource, read_enrolments
 from earwitness.formats.lookup import trial_segments
 from earwitness.formats.output import replacing
@@ -143,7 +143,7 @@ class Model:
 
         ``enrolments`` maps a model id to several segment ids; other model ids are segment ids.
         """
-        data, enrolments = read_dataset(data), read_enrolments(enrolments)
+        data, enrolments = dataset_for(data, options), read_enrolments(enrolments)
         trials = read_trials(trials, enrolments)
         models, tests = trial_segments(data, trials, enrolments)
         segments = list({s.id: s for group in (*models, tests) for s in group}.values())
@@ -175,7 +175,7 @@ class Model:
 
     def calibrate(self, data: DataSource, **options: Unpack[RunOptions]) -> Self:
         """Return this model with its calibration fitted on your speakers, on their own channels."""
-        data = read_dataset(data)
+        data = dataset_for(data, options)
         with running(**options) as runner:
             speech = calibration_speech(data, runner)
             self.warn_of_training_speakers(speech.segments, data.name)
@@ -211,7 +211,7 @@ class Model:
         """
         from earwitness.model.extracting import extracted
 
-        return extracted(self, read_dataset(data), vectors, options)
+        return extracted(self, dataset_for(data, options), vectors, options)
 
     def save(self, path: str | os.PathLike[str], *, compact: bool = False) -> None:
         """Write one file, atomically. ``compact`` rounds its large arrays to 16 or 8 bits."""

@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 
 from earwitness.compute.extraction import is_wideband
-from earwitness.compute.runner import Runner, RunOptions, running
+from earwitness.compute.runner import Runner, RunOptions, dataset_for, running
 from earwitness.core.errors import RecipeError, UnsuitableDataError
 from earwitness.core.extras import require_extra
 from earwitness.core.segments import Segments
-from earwitness.formats.datasets import DataSource, read_dataset
+from earwitness.formats.datasets import DataSource
 from earwitness.methods.augment.edits import Excerpts
 from earwitness.methods.augment.plan import Augmentation
 from earwitness.methods.background import speaker_code
@@ -51,12 +51,12 @@ def train(
     if plan.fusion.kind == "logistic" and len(plan.systems) > 1 and calibrate is None:
         raise RecipeError(f"{recipe}: logistic fusion learns its weights from --calibrate data.")
     names = {name for system in plan.systems.values() for name in data_names(system)}
-    data = {name: read_dataset(background if name is None else name) for name in names}
+    data = {name: dataset_for(background if name is None else name, options) for name in names}
     speakers = {
         speaker_code(speaker) for segments in data.values() for speaker in segments.speakers
     }
     model = Model(name, _record(plan), (), np.array(sorted(speakers), np.int64), plan.calibration)
-    held_out = None if calibrate is None else read_dataset(calibrate)
+    held_out = None if calibrate is None else dataset_for(calibrate, options)
     plan = _with_external_vectors(_with_network(plan, network, str(recipe)), data[None])
     with running(**options) as runner:
         speech = None
