@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from voices import speak
 
+from earwitness.compute.cache import MISSING, Cache
 from earwitness.core import spooling
 from earwitness.core.errors import FileAccessError
 from earwitness.core.spooling import Spooled, joined
+from earwitness.formats.archives import read_arrays, write_arrays
 from earwitness.formats.audio import read_audio
 from earwitness.methods.frontend.detection import AboveNoise, NoDetection
 from earwitness.methods.frontend.frontend import FrontEnd
@@ -113,3 +115,21 @@ def test_quality_measured_in_blocks_equals_that_measured_at_once(monkeypatch):
     shrink(monkeypatch)
     found = assess(read_audio((SPEECH, 16000)))
     assert_allclose(list(vars(found).values()), list(vars(expected).values()), atol=1e-3)
+
+
+def test_the_cache_keeps_long_frames_in_blocks_and_misses_them_if_one_goes(monkeypatch, tmp_path):
+    shrink(monkeypatch)
+    cache = Cache.inside(tmp_path)
+    cache.put("key", spooled())
+    assert isinstance(cache.get("key"), Spooled)
+    assert_array_equal(cache.get("key"), VALUES)
+    next(cache.folder.glob("*key-3")).unlink()
+    assert cache.get("key") is MISSING
+    assert "key" not in cache
+
+
+@pytest.mark.parametrize("name", ["frames.npz", "frames.ark"])
+def test_long_frames_are_written_whole(monkeypatch, tmp_path, name):
+    shrink(monkeypatch)
+    write_arrays([("a", spooled())], tmp_path / name)
+    assert_array_equal(dict(read_arrays(tmp_path / name))["a"], VALUES)

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from earwitness.core.spooling import Spooled, blocks, joined
 from earwitness.core.structure import as_tree, from_tree, parts_of
 from earwitness.formats.output import write_errors
 from earwitness.methods.catalogue import storable_types
@@ -23,6 +24,7 @@ LIMIT_BYTES = 10 * 2**30
 MISSING = object()
 
 _CHECKSUM_BYTES = 4
+_BLOCKS = "blocks"
 # An entry is written and read whole, which doubles the memory that its value takes.
 _LARGEST_ENTRY_BYTES = 2**30
 # Long enough for a run that was interrupted on a Friday to resume on the Monday.
@@ -57,7 +59,21 @@ class Cache:
             os.utime(path)
         except OSError:
             return MISSING
+        if isinstance(tree, dict) and _BLOCKS in tree:
+            return self._joined(key, tree[_BLOCKS])
         return from_tree(tree, storable_types(), _unpacked)
+
+    def _joined(self, key: str, count: int) -> Any:
+        def block(index: int) -> Any:
+            if (value := self.get(f"{key}-{index}")) is MISSING:
+                raise KeyError(key)
+            return value
+
+        try:
+            return joined(map(block, range(count)))
+        except KeyError:
+            self._path(key).unlink(missing_ok=True)
+            return MISSING
 
     def __contains__(self, key: str) -> bool:
         """Asking counts as a use."""
@@ -68,6 +84,10 @@ class Cache:
         return True
 
     def put(self, key: str, value: object) -> None:
+        if isinstance(value, Spooled):  # the frames of a long recording: an entry for each block
+            for index, block in enumerate(blocks(value)):
+                self.put(f"{key}-{index}", block)
+            value = {_BLOCKS: index + 1}
         if sum(array.nbytes for array in parts_of(value, np.ndarray)) > _LARGEST_ENTRY_BYTES:
             return
         # No rename is needed: a reader that meets a half-written entry sees a bad checksum.

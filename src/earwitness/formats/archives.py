@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from earwitness.core.errors import InputError, TooLargeError
+from earwitness.core.spooling import Spooled, blocks
 from earwitness.formats.files import PathName, read_errors
 from earwitness.formats.kaldi_archives import read_ark, read_scp
 from earwitness.formats.output import replacing
@@ -89,7 +90,12 @@ def _write_npz(items: _Items, path: Path) -> None:
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for key, array in items:
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+                if isinstance(array, Spooled):
+                    header = np.lib.format.header_data_from_array_1_0(array)
+                    np.lib.format.write_array_header_1_0(member, header)
+                    member.writelines(block.tobytes() for block in blocks(array))
+                else:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def _write_ark(items: _Items, path: Path) -> None:
@@ -110,4 +116,4 @@ def _write_ark(items: _Items, path: Path) -> None:
             index.write(f"{key} {path.absolute()}:{archive.tell()}\n".encode())
             archive.write(b"\0B" + _KALDI_TOKENS[array.ndim])
             archive.writelines(struct.pack("<bi", 4, size) for size in shape)
-            archive.write(array.astype("<f4", copy=False).tobytes())
+            archive.writelines(block.astype("<f4").tobytes() for block in blocks(array))
