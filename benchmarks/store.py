@@ -76,7 +76,7 @@ def _enrol_for_ever(store: earwitness.Store, clip: str, prefix: int, pipe: Conne
 
 def kills(store: earwitness.Store, clip: str) -> None:
     store.enrol("first", clip)
-    acknowledged, refusals, interrupted = {"first"}, set(), 0
+    acknowledged, refusals, interrupted = {"first"}, set[str](), 0
     forking = multiprocessing.get_context("fork")  # so that a child starts with the model loaded
     for prefix in range(KILLS):
         ours, theirs = forking.Pipe(duplex=False)

@@ -16,11 +16,10 @@ import threadpoolctl
 import earwitness
 from earwitness.compute import cluster as clustering
 from earwitness.compute import extraction
-from earwitness.compute.remote import ClusterError
 from earwitness.compute.runner import Runner, running
 from earwitness.compute.takes import Analyser
 from earwitness.core import extras
-from earwitness.core.errors import AudioError, InputWarning
+from earwitness.core.errors import AudioError, ClusterError, InputWarning
 
 distributed = pytest.importorskip("distributed")
 

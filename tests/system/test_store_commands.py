@@ -1,6 +1,9 @@
 """The store's commands: what they print, and their exit status."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -57,3 +60,15 @@ def test_a_store_decides_only_once_it_is_calibrated(run, store, background, dev,
     expected = pytest.approx(model.calibrate(dev).compare(enrolment, test).llr, abs=1e-4)
     assert run("verify", "a", test, "--model", file, "--json").json["llr"] == expected
     assert open_elsewhere.verify("a", test).llr == expected
+
+
+def test_status_1_is_kept_for_a_rejection(run, monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "earwitness", "recipes"]
+    closed = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (closed.returncode, closed.stderr) == (141, b"")
+    monkeypatch.setattr(earwitness.Store, "verify", None)
+    crashed = run("verify", "a", "a.wav")
+    assert crashed.status == 70 and "Traceback" in crashed.err

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from typing import Annotated
@@ -12,7 +13,8 @@ from earwitness.cli import batches, clips, results, serving, speakers, training
 from earwitness.cli.printing import remark, show
 from earwitness.core.errors import FileAccessError, InputError, InputWarning
 
-BAD_INPUT = 2
+# Status 1 means "not accepted" and nothing else, so a fault and a closed pipe have their own.
+BAD_INPUT, FAULT, CLOSED_PIPE = 2, 70, 141
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -68,6 +70,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             code, message = FileAccessError.code, f"{error.filename or 'output'}: {error.strerror}."
         except typer.TyperException as error:
             code, message = "bad_usage", f"{error.format_message().rstrip('.')}. See --help."
+        except SystemExit as end:
+            if isinstance(end.__context__, BrokenPipeError):
+                return CLOSED_PIPE
+            raise
+        except Exception:
+            traceback.print_exc()
+            return FAULT
     remark(f"error: {message}")
     if "--json" in arguments:
         show({"error": code, "message": message}, message, as_json=True)

@@ -4,18 +4,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
-
-from earwitness.core.errors import InputError
 
 if TYPE_CHECKING:
     from earwitness.compute.runner import RunOptions
     from earwitness.core.segments import Segments
     from earwitness.model.clips import Clip
-
-Value = TypeVar("Value")
 
 DATA_HELP = "A folder, a Kaldi directory, a CSV table, a training list or an archive of vectors."
 _CLIPS, _COSTS, _RUN = "Part of a clip", "Operating point", "Running"
@@ -107,28 +103,13 @@ def clips(
     raw_format: list[str] | None,
     speech_labels: list[str] | None,
 ) -> list["Clip"]:
-    """An option given once applies to every clip; given once per clip, to each in turn."""
     from earwitness.formats.labels import read_speech_labels
-    from earwitness.model.clips import Clip
+    from earwitness.model.clips import clips_of
 
-    def each(name: str, values: list[Value] | None) -> list[Value] | list[None]:
-        if values and len(values) not in (1, len(paths)):
-            raise InputError(f"--{name}: give it once, or once for each of the clips.")
-        return values * (len(paths) // len(values)) if values else [None] * len(paths)
-
-    return [
-        Clip(
-            path,
-            channel=each("channel", channel)[i],
-            start=each("start", start)[i] or 0.0,
-            end=each("end", end)[i],
-            raw_format=each("raw-format", raw_format)[i],
-            speech=read_speech_labels(f)
-            if (f := each("speech-labels", speech_labels)[i])
-            else None,
-        )
-        for i, path in enumerate(paths)
-    ]
+    speech = [read_speech_labels(file) if file else None for file in speech_labels or []]
+    return clips_of(
+        paths, channel=channel, start=start, end=end, raw_format=raw_format, speech=speech
+    )
 
 
 def dataset(

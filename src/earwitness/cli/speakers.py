@@ -8,7 +8,7 @@ import earwitness
 from earwitness.cli import options
 from earwitness.cli.decisions import FalseAcceptRate, ranking, verdict
 from earwitness.cli.printing import printable, remark, show
-from earwitness.core.costs import NIST_2006, Costs
+from earwitness.core.costs import NIST_2006, Costs, stated_costs
 
 if TYPE_CHECKING:
     from earwitness.store import BulkEnrolment, Speaker
@@ -35,6 +35,10 @@ StoreModel = Annotated[
         help="The model for a new store.",
     ),
 ]
+
+
+def _cost(help: str) -> object:
+    return Option(help=help, show_default=False, rich_help_panel="Operating point")
 
 
 def enrol(
@@ -117,14 +121,14 @@ def identify(
     end: options.End = None,
     raw_format: options.RawFormat = None,
     speech_labels: options.ClipLabels = None,
-    miss_cost: options.MissCost = NIST_2006.miss,
-    false_accept_cost: options.FalseAcceptCost = NIST_2006.false_accept,
-    target_prior: options.TargetPrior = NIST_2006.target_prior,
+    miss_cost: Annotated[float | None, _cost("Cost of a miss.")] = None,
+    false_accept_cost: Annotated[float | None, _cost("Cost of naming a stranger.")] = None,
+    target_prior: Annotated[float | None, _cost("Prior of anyone enrolled.")] = None,
     false_accept_rate: FalseAcceptRate = None,
     as_json: options.Json = False,
 ) -> None:
     """Which enrolled person is this clip? The exit status is 1 if it is nobody known."""
-    costs = Costs(miss_cost, false_accept_cost, target_prior)
+    costs = stated_costs(miss_cost, false_accept_cost, target_prior)
     [clip] = options.clips([file], channel, start, end, raw_format, speech_labels)
     result = earwitness.Store(store, model=model, network=network).identify(
         clip, top=top, costs=costs, false_accept_rate=false_accept_rate

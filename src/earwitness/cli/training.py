@@ -55,8 +55,13 @@ def train(
 
 def calibrate(
     data: options.Data,
-    out: ModelOut,
-    model: options.ModelName = "default",
+    out: Annotated[str | None, Option(metavar="MODEL", help="The model file to write.")] = None,
+    store: Annotated[
+        str | None, Option(metavar="PATH", help="A store to update, in place of --out.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME_OR_PATH", show_default="default", help="What to refit.")
+    ] = None,
     network: options.Network = None,
     speech_labels: options.DataLabels = None,
     jobs: options.Jobs = None,
@@ -65,15 +70,24 @@ def calibrate(
     skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
 ) -> None:
-    """Refit a model's calibration on your own speakers."""
+    """Refit the calibration of a model, or of a store, on your own speakers."""
     from earwitness.formats.output import check_output
     from earwitness.model.loading import model_path
 
+    if (out is None) == (store is None):
+        raise earwitness.InputError("calibrate: give either --out MODEL or --store PATH.")
     segments, inputs = options.dataset(data, speech_labels, skip_bad)
-    check_output(out, [model_path(model), network, *inputs])
     with options.batch(jobs, cache, scheduler, skip_bad) as (run, left_out):
-        refitted = earwitness.load(model, network=network).calibrate(segments, **run)
-    _save(refitted, out, False, left_out, as_json)
+        if out is None:
+            earwitness.Store(store, model=model, network=network).calibrate(segments, **run)
+            document = {"store": store, "calibrated": True} | left_out
+            report_written(document, f"Calibrated {store}. Its enrolments are kept.", as_json)
+        else:
+            check_output(out, [model_path(model or "default"), network, *inputs])
+            refitted = earwitness.load(model or "default", network=network).calibrate(
+                segments, **run
+            )
+            _save(refitted, out, False, left_out, as_json)
 
 
 def recipes(

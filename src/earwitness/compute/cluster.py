@@ -16,7 +16,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from earwitness.compute.cache import Cache
-from earwitness.compute.remote import ClusterError, Outcome, outcome_of
+from earwitness.compute.remote import Outcome, outcome_of
+from earwitness.core.errors import ClusterError
 from earwitness.core.extras import require_extra
 from earwitness.core.work import Item, Result, ahead, shards
 from earwitness.formats.output import write_errors

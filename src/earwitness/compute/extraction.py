@@ -6,11 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from earwitness.compute.bad_recordings import Faults, refusal, warn_left_out
-from earwitness.compute.remote import ClusterError
 from earwitness.compute.runner import Runner
 from earwitness.compute.takes import Analysed, Analyser, Take
 from earwitness.core.arrays import Floats
-from earwitness.core.errors import FileAccessError, InputError, UnsuitableDataError
+from earwitness.core.errors import ClusterError, FileAccessError, InputError, UnsuitableDataError
 from earwitness.core.segments import Segment
 from earwitness.core.structure import Unstored, parts_of
 from earwitness.methods.frontend.frontend import FrontEnd

@@ -12,12 +12,6 @@ from earwitness.core.errors import InputError, InputWarning
 _this_thread = threading.local()
 
 
-class ClusterError(InputError):
-    """The cluster cannot be reached, or is not set up for the work."""
-
-    code = "cluster_unusable"
-
-
 @dataclass(frozen=True)
 class Outcome:
     result: Any

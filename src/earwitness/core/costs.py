@@ -42,6 +42,15 @@ class Costs:
 NIST_2006 = Costs()
 
 
+def stated_costs(
+    miss: float | None, false_accept: float | None, target_prior: float | None
+) -> Costs | None:
+    """None if nothing is stated. Otherwise what is left out is NIST 2006's."""
+    given = {"miss": miss, "false_accept": false_accept, "target_prior": target_prior}
+    stated = {name: value for name, value in given.items() if value is not None}
+    return Costs(**stated) if stated else None
+
+
 def check_rate(false_accept_rate: float | None, costs: Costs) -> None:
     """A false-accept rate is the other way to set a threshold."""
     if false_accept_rate is None:

@@ -91,6 +91,12 @@ class MissingExtraError(InputError):
     code = "missing_extra"
 
 
+class ClusterError(InputError):
+    """The cluster cannot be reached, or is not set up for the work."""
+
+    code = "cluster_unusable"
+
+
 class UnsuitableDataError(InputError):
     """The data is readable, but cannot support what was asked of it."""
 

@@ -14,6 +14,7 @@ MAX_SAMPLES = 2**31  # over all channels: six hours of 48 kHz stereo
 MAX_CHANNELS = 32
 MIN_RATE, MAX_RATE = 1_000, 768_000
 
+_AMPLE_SAMPLES_PER_SECOND = 2 * 96_000
 _OVERSHOOT = 2.0  # lossy codecs and filters pass full scale a little
 _INTEGER_SCALES = (2.0**7, 2.0**15, 2.0**23, 2.0**31)
 
@@ -41,6 +42,9 @@ def check_size(
         )
     if longest is not None and length > longest * rate:
         raise AudioTooLongError(f"{name}: the audio passes the limit of {longest:g} s. Cut it.")
+    # A tiny compressed file can unpack to many channels at a high rate.
+    if longest is not None and length * channels > longest * _AMPLE_SAMPLES_PER_SECOND:
+        raise AudioTooLongError(f"{name}: too many samples. Use fewer channels or a lower rate.")
 
 
 def from_array(values: ArrayLike, rate: int, name: str) -> Floats:

@@ -76,7 +76,9 @@ def clips_of(sources: Sequence[AudioSource], **parts: Sequence[Any] | None) -> l
     given = {key: values for key, values in parts.items() if values}
     for key, values in given.items():
         if len(values) not in (1, len(sources)):
-            raise InputError(f"{key}: give it once, or once for each of the clips.")
+            raise InputError(
+                f"{key.replace('_', ' ')}: give it once, or once for each of the clips."
+            )
 
     def own(index: int) -> dict[str, Any]:
         chosen = {key: values[index % len(values)] for key, values in given.items()}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, WithJsonSchema
 
-from earwitness.core.costs import NIST_2006, Costs
+from earwitness.core.costs import stated_costs
 from earwitness.core.errors import InputError, did_you_mean
 from earwitness.model.clips import Clip, clips_of
 from earwitness.service.uploads import Upload
@@ -73,19 +73,17 @@ class Form(BaseModel):
 
 
 class DecisionForm(Form):
-    miss_cost: float = Field(NIST_2006.miss, description="The cost of a miss.")
-    false_accept_cost: float = Field(
-        NIST_2006.false_accept, description="The cost of a false accept."
-    )
-    target_prior: float = Field(NIST_2006.target_prior, description="Prior of the same speaker.")
+    miss_cost: float | None = Field(None, description="The cost of a miss.")
+    false_accept_cost: float | None = Field(None, description="The cost of a false accept.")
+    target_prior: float | None = Field(None, description="Prior of the same speaker.")
     false_accept_rate: float | None = Field(
         None, description="The share of strangers to accept, in place of the costs."
     )
 
     @property
     def operating_point(self) -> dict[str, Any]:
-        costs = Costs(self.miss_cost, self.false_accept_cost, self.target_prior)
-        return {"costs": costs, "false_accept_rate": self.false_accept_rate}
+        costs = stated_costs(self.miss_cost, self.false_accept_cost, self.target_prior)
+        return {"false_accept_rate": self.false_accept_rate} | ({"costs": costs} if costs else {})
 
 
 class InspectForm(Form):

@@ -50,7 +50,7 @@ def enrol_dataset(
 ) -> BulkEnrolment:
     from joblib import Parallel, delayed
 
-    data = read_dataset(data)
+    data = read_dataset(data, missing_ok=True)
     data.require_speakers()
     speakers: dict[str, list[Segment]] = {}
     for segment in data:

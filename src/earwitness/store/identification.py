@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from earwitness.core.arrays import Floats
-from earwitness.core.costs import Costs
+from earwitness.core.costs import NIST_2006, Costs
+from earwitness.methods.scores.calibration import Calibrator
 from earwitness.methods.utterance import Utterance
 from earwitness.model.comparison import in_words
 from earwitness.model.model import Model
@@ -46,10 +47,9 @@ def identified(
     gallery: Gallery,
     clip: Utterance,
     top: int,
-    costs: Costs,
+    costs: Costs | None,
     false_accept_rate: float | None,
 ) -> Identification:
-    """Each enrolled person is another chance of a false accept, so they share the allowance."""
     count, blocks = len(gallery.names), gallery.blocks.values()
     branches = {block.branch for block in blocks} or set(model.branches[:1])
     tests = {branch: branch.scorer.represent([clip]) for branch in branches}
@@ -60,11 +60,8 @@ def identified(
         unbounded.append(calibrator.unbounded(block.evidence(clip, tests[block.branch])))
         llrs.append(calibrator.bounded(unbounded[-1]))
     scores, reported = np.concatenate(unbounded), np.concatenate(llrs)
-    if false_accept_rate is None:
-        threshold = costs.threshold + math.log(max(count, 1))
-    else:
-        calibrators = map(model.calibrator_of, branches)
-        threshold = max(c.threshold_for(false_accept_rate, max(count, 1)) for c in calibrators)
+    calibrators = [model.calibrator_of(branch) for branch in branches]
+    threshold = _threshold(max(count, 1), calibrators, costs, false_accept_rate)
     best = np.argpartition(-scores, min(top, count) - 1)[:top] if count else np.empty(0, int)
     candidates = tuple(
         Candidate(gallery.names[i], float(reported[i]), float(scores[i]), in_words(reported[i]))
@@ -72,3 +69,15 @@ def identified(
     )
     named = candidates[0].speaker if count and scores.max() >= threshold else None
     return Identification(named, candidates, threshold, count, clip.quality.speech_seconds)
+
+
+def _threshold(
+    people: int, calibrators: list[Calibrator], costs: Costs | None, rate: float | None
+) -> float:
+    """Each enrolled person is another chance of a false accept, so they share the allowance."""
+    if rate is not None:
+        return max(calibrator.threshold_for(rate, people) for calibrator in calibrators)
+    if costs is not None:
+        return costs.threshold + math.log(people)
+    # Even odds of a stranger, and equal costs; but never an easier way in than verification.
+    return max(math.log(people), NIST_2006.threshold)

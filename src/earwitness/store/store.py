@@ -183,15 +183,16 @@ class Store:
         clip: ClipSource,
         *,
         top: int = 3,
-        costs: Costs = NIST_2006,
+        costs: Costs | None = None,
         false_accept_rate: float | None = None,
         **part: Any,
     ) -> Identification:
         """Rank the ``top`` candidates, and name the best unless it may well be a stranger.
 
         ``false_accept_rate`` is the share of strangers who may be named, however many are enrolled.
+        The prior in ``costs`` is that the clip is any of the enrolled.
         """
-        check_rate(false_accept_rate, costs)
+        check_rate(false_accept_rate, costs or NIST_2006)
         if top < 1:
             raise InputError(f"top: {top} is not a number of candidates. Give 1 or more.")
         with single_threaded_blas():
