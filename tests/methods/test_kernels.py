@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 
 from earwitness.kernels import products
 from earwitness.kernels.cholesky import solve_shifted, unpacked
+from earwitness.kernels.fourier import power_spectra
 from earwitness.kernels.products import chosen_products, combinations, inner_products
 
 
@@ -79,6 +80,15 @@ def test_shifted_systems_equal_lapacks_and_are_the_same_bits_in_any_batch(count,
     squares = inverses + expected[:, None] * expected[..., None]
     assert_allclose(unpacked(moments, rank), squares, rtol=0, atol=2 * tolerance * squares.max())
     assert (solve_shifted(packed[-1:], targets[-1:]) == found[-1:]).all()
+
+
+@pytest.mark.parametrize("size", [16, 32, 256, 512, 2048])
+def test_power_spectra_equal_numpys_in_float64_whatever_the_other_frames_hold(size):
+    frames = draw(32, size) * np.logspace(-6, 6, 32, dtype="f4")[:, None]
+    expected = np.abs(np.fft.rfft(frames.astype(float))) ** 2
+    found = power_spectra(frames)
+    assert (np.abs(found - expected) <= 1e-6 * expected.max(axis=1, keepdims=True)).all()
+    assert (power_spectra(frames[5:21]) == found[5:21]).all()
 
 
 SCRIPT = """

@@ -1,4 +1,4 @@
-"""The sample-by-sample work on either side of the FFT."""
+"""The sample-by-sample work before the FFT."""
 
 import numpy as np
 
@@ -21,10 +21,3 @@ def window_frames(
         row[0] = (frame[0] - factor * frame[0] - shift) * window[0]
         for i in range(len(window) - 1):
             row[i + 1] = (frame[i + 1] - factor * frame[i] - shift) * window[i + 1]
-
-
-@kernel
-def squared_magnitudes(pairs: Floats, out: Floats) -> None:
-    """|z|² of complex numbers stored as a flat run of (real, imaginary) pairs."""
-    for i in range(len(out)):
-        out[i] = pairs[2 * i] * pairs[2 * i] + pairs[2 * i + 1] * pairs[2 * i + 1]

@@ -163,18 +163,35 @@ def _add_outer(_: Any, sums: Any, left: Any, right: Any) -> Any:
     return sums(sums, left, right), build
 
 
+def _unzipped(builder: Any, values: list[Any]) -> list[list[Any]]:
+    """The even lanes of each two values, and their odd lanes."""
+    pairs = list(zip(values[::2], values[1::2], strict=True))
+    halves = (ir.Constant(_INTEGERS, [*range(first, 2 * WIDTH, 2)]) for first in (0, 1))
+    return [[builder.shuffle_vector(a, b, half) for a, b in pairs] for half in halves]
+
+
+def _load_transposed(_: Any, array: Any, offset: Any, step: Any) -> Any:
+    """load_transposed(array, offset, step): the columns of WIDTH runs that lie ``step`` apart."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, offset, step = arguments
+        starts = (builder.add(offset, builder.mul(step, step.type(row))) for row in range(WIDTH))
+        values = [_loaded(context, builder, signature, (array, start)) for start in starts]
+        for _ in range(WIDTH.bit_length() - 1):
+            values = operator.add(*_unzipped(builder, values))
+        return cgutils.pack_array(builder, values)
+
+    return types.UniTuple(_lanes, WIDTH)(array, types.intp, types.intp), build
+
+
 def _totals(_: Any, values: Any) -> Any:
     """totals(values): lane i is the sum of the lanes of values[i], for a tuple of 1 or WIDTH."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        evens, odds = (ir.Constant(_INTEGERS, [*range(first, 2 * WIDTH, 2)]) for first in (0, 1))
         level = cgutils.unpack_tuple(builder, arguments[0])
         level *= WIDTH // len(level)
         while len(level) > 1:
-            level = [
-                builder.fadd(*(builder.shuffle_vector(a, b, half) for half in (evens, odds)))
-                for a, b in zip(level[::2], level[1::2], strict=True)
-            ]
+            level = list(map(builder.fadd, *_unzipped(builder, level)))
         return level[0]
 
     return _lanes(values), build
@@ -226,6 +243,7 @@ load, store, prefetch, splat, lane = map(intrinsic, (_load, _store, _prefetch, _
 multiply_add, add_outer = intrinsic(_multiply_add), intrinsic(_add_outer)
 totals, where_above = intrinsic(_totals), intrinsic(_where_above)
 load_each, tile_of_zeros = _each(_loaded), intrinsic(_tile_of_zeros)
+load_transposed = intrinsic(_load_transposed)
 splat_each = _each(lambda *call: _in_every_lane(call[1], call[1].load(_address(*call))))
 sqrt = _unary(partial(_call, "sqrt"))
 maximum, largest, best_lane = _binary(_maximum), intrinsic(_largest), intrinsic(_best_lane)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from earwitness.core.arrays import Floats
-from earwitness.kernels.framing import squared_magnitudes, window_frames
+from earwitness.kernels.fourier import power_spectra
+from earwitness.kernels.framing import window_frames
+from earwitness.kernels.lanes import aligned_zeros, padded
 
 FRAMES_PER_SECOND = 100
 _BLOCK_FRAMES = 128
@@ -37,18 +39,14 @@ def filter_outputs(samples: Floats, framing: Framing, bank: Floats, *, power: bo
     if framing.remove_dc and count:
         overlapped = np.ndarray((count, len(window)), np.float32, samples, strides=(4 * step, 4))
         dc = np.einsum("ij->i", overlapped) / len(window)
-    padded = np.zeros((min(count, _BLOCK_FRAMES), framing.fft_size), np.float32)
+    block = aligned_zeros(padded(min(count, _BLOCK_FRAMES)), framing.fft_size)
     for start in range(0, count, _BLOCK_FRAMES):
         run = slice(start, start + _BLOCK_FRAMES)
-        frames = padded[: count - start]
+        frames = block[: count - start]
         window_frames(samples[start * step :], step, window, framing.emphasis, dc[run], frames)
         bands.energy[run] = np.vecdot(frames, frames)
-        # Any norm but the default keeps NumPy's transform in float32; the scale is undone below.
-        complex_spectra = np.fft.rfft(frames, norm="ortho")
-        spectra = np.empty(complex_spectra.shape, np.float32)
-        squared_magnitudes(complex_spectra.view(np.float32).ravel(), spectra.ravel())
+        spectra = power_spectra(block[: padded(len(frames))])[: len(frames)]
         np.matmul(spectra if power else np.sqrt(spectra), bank, out=bands.outputs[run])
-    bands.outputs[:] *= framing.fft_size if power else framing.fft_size**0.5
     return bands
 
 
