@@ -1,5 +1,7 @@
 """The ``earwitness`` command: its verbs, and how errors and warnings reach the user."""
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -15,6 +17,8 @@ from earwitness.core.errors import FileAccessError, InputError, InputWarning
 
 # Status 1 means "not accepted" and nothing else, so a fault and a closed pipe have their own.
 BAD_INPUT, FAULT, CLOSED_PIPE = 2, 70, 141
+_BRIEF_COMMANDS = ("compare", "verify", "identify")
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -57,6 +61,10 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments and arguments[0] in _BRIEF_COMMANDS:
+        # Imports make many objects and no garbage. Sifting them is a fifth of the command's time.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a console without Unicode
     with warnings.catch_warnings():
