@@ -21,7 +21,7 @@ from earwitness.methods.scorers.hyperplanes import Negatives
 from earwitness.methods.scorers.plda import Plda, PldaScorer
 from earwitness.methods.vectors.supervectors import Supervectors
 from earwitness.methods.vectors.transforms import UnitLength
-from earwitness.metrics import Roc
+from earwitness.metrics import eer_and_min_dcf
 
 
 def svm(bench: Bench) -> Iterator[Row]:
@@ -112,15 +112,14 @@ def plda(bench: Bench) -> Iterator[Row]:
 
 
 def error_rates(bench: Bench) -> Iterator[Row]:
-    """On cosines of i-vectors. The limit here is sorting the scores."""
+    """On cosines of i-vectors. The limit here is one comparison of each score."""
     vectors, speakers = bench.speech.ivectors
     vectors, models, tests = UnitLength().apply(vectors.astype(float)), np.s_[:2500], np.s_[-4000:]
     scores, same = vectors[models] @ vectors[tests].T, speakers[models, None] == speakers[tests]
     targets, nontargets = scores[same], scores[~same]
 
     def rates() -> Floats:
-        roc = Roc.of(targets, nontargets)
-        return np.array([roc.eer(), roc.min_dcf()])
+        return np.array(eer_and_min_dcf(targets, nontargets))
 
     prior = NIST_2006.miss_weight / (NIST_2006.miss_weight + NIST_2006.false_accept_weight)
     call = partial(bench.peers.call, targets=targets, nontargets=nontargets, prior=prior)
@@ -131,7 +130,7 @@ def error_rates(bench: Bench) -> Iterator[Row]:
     yield Row(
         f"EER and minDCF, {scores.size / 1e6:.0f} M scores",
         *(ours, name, peers[name]["seconds"], 5),
-        cpu_seconds(partial(np.sort, nontargets), 5),
+        cpu_seconds(partial(np.greater, nontargets, 0), 5),
         agreement(result, peers[name]["result"], 1e-2)
         + f"; {peak_bytes(rates) / 1e6:.0f} MB against {least / 1e6:.0f}",
     )

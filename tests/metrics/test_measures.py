@@ -127,3 +127,17 @@ def test_the_callers_arrays_keep_their_order():
 def test_unusable_scores_are_refused(name, targets, nontargets, message):
     with pytest.raises(InputError, match=message):
         getattr(metrics, name)(targets, nontargets)
+
+
+@pytest.mark.parametrize("gap", [-1, 0.3, 2, 4, 12])
+@pytest.mark.parametrize("digits", [0, 9])
+@pytest.mark.parametrize("sampled_shift", [0, 3, -3])
+def test_leaving_low_nontargets_unsorted_changes_nothing(gap, digits, sampled_shift):
+    rng = np.random.default_rng(0)
+    targets, nontargets = rng.normal(gap, 1, 900), rng.normal(0, 1, 70_000)
+    nontargets[::256] += sampled_shift  # misleads the first estimate
+    scores = targets.round(digits), nontargets.round(digits)
+    roc = metrics.Roc.of(*scores)
+    for costs in (Costs(), Costs(1, 1, 0.5), Costs(1, 1, 0.9)):
+        expected = roc.eer(), roc.min_dcf(costs)
+        assert metrics.eer_and_min_dcf(*scores, costs) == pytest.approx(expected, abs=1e-12)

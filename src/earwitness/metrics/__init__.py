@@ -12,7 +12,7 @@ from earwitness.metrics.measures import (
     min_dcf,
 )
 from earwitness.metrics.resampling import Draws, Interval, bootstrap, paired_interval
-from earwitness.metrics.roc import Roc
+from earwitness.metrics.roc import Roc, eer_and_min_dcf
 
 __all__ = [
     "METRICS",
@@ -25,6 +25,7 @@ __all__ = [
     "bootstrap",
     "cllr",
     "eer",
+    "eer_and_min_dcf",
     "eer_hull",
     "min_cllr",
     "min_dcf",

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from numpy.typing import ArrayLike
 
 from earwitness.core.costs import NIST_2006, Costs
-from earwitness.metrics.roc import Roc, checked_scores, mean_log_loss
+from earwitness.metrics.roc import Roc, checked_scores, eer_and_min_dcf, mean_log_loss
 
 Metric = Literal["eer", "eer_hull", "min_dcf", "act_dcf", "cllr", "min_cllr"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -13,7 +13,7 @@ METRICS: tuple[Metric, ...] = get_args(Metric)
 
 def eer(target_scores: ArrayLike, nontarget_scores: ArrayLike) -> float:
     """The equal error rate as a fraction, interpolated between neighbouring ROC points."""
-    return Roc.of(target_scores, nontarget_scores).eer()
+    return eer_and_min_dcf(target_scores, nontarget_scores)[0]
 
 
 def eer_hull(target_scores: ArrayLike, nontarget_scores: ArrayLike) -> float:
@@ -25,7 +25,7 @@ def min_dcf(
     target_scores: ArrayLike, nontarget_scores: ArrayLike, costs: Costs = NIST_2006
 ) -> float:
     """The normalised detection cost at the best threshold: from 0 to 1."""
-    return Roc.of(target_scores, nontarget_scores).min_dcf(costs)
+    return eer_and_min_dcf(target_scores, nontarget_scores, costs)[1]
 
 
 def act_dcf(

@@ -16,6 +16,8 @@ from earwitness.metrics.curve import Curve, normalised_dcf
 
 # A first, coarse look at the curve uses one score in this many.
 _COARSE_STRIDE = 256
+_SPARE = 1.25
+_BLOCK_SCORES = 1 << 15
 
 
 def checked_scores(scores: ArrayLike, kind: str) -> Floats:
@@ -142,3 +144,43 @@ class Roc:
         below = coarse.targets_below if scores is self.targets else coarse.nontargets_below
         first, last = int(below[steps[0]]), int(below[steps[-1] + 1])
         return self._around(scores[max(first - 1, 0) : last + 1])
+
+
+@dataclass(frozen=True, eq=False)
+class _UpperRoc(Roc):
+    """For ``eer`` and ``min_dcf`` only: ``lower`` more non-targets lie below every score."""
+
+    lower: int
+
+    @property
+    def _smaller_class(self) -> Floats:
+        return self.targets
+
+    def _around(self, scores: Floats) -> Curve:
+        curve = super()._around(scores)
+        return Curve(curve.targets_below, np.r_[0, curve.nontargets_below[1:] + self.lower])
+
+
+def eer_and_min_dcf(
+    target_scores: ArrayLike, nontarget_scores: ArrayLike, costs: Costs = NIST_2006
+) -> tuple[float, float]:
+    """Both as ``Roc`` gives them. The non-targets too low to matter stay unsorted."""
+    targets = np.sort(checked_scores(target_scores, "target"))
+    nontargets = checked_scores(nontarget_scores, "non-target")
+    sample = np.sort(nontargets[::_COARSE_STRIDE])
+    rough = Roc(targets, sample)
+    share = _SPARE * max(rough.eer(), rough.min_dcf(costs) / float(normalised_dcf(0, 1, costs)))
+    cut = sample[int(max(0, 1 - share) * (len(sample) - 1))]
+    blocks = np.array_split(nontargets, -(-len(nontargets) // _BLOCK_SCORES))
+    upper = np.concatenate([block.compress(block >= cut) for block in blocks])
+    upper.sort()
+    roc, share = (
+        _UpperRoc(targets, upper, len(nontargets) - len(upper)),
+        len(upper) / len(nontargets),
+    )
+    eer, min_dcf = roc.eer(), roc.min_dcf(costs)
+    # Below the cut, at least that share is falsely accepted. Results that beat it are exact.
+    if share < 1 and not (eer < share and min_dcf < normalised_dcf(0, share, costs)):
+        whole = Roc(targets, np.sort(nontargets))
+        return whole.eer(), whole.min_dcf(costs)
+    return eer, min_dcf
