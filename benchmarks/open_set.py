@@ -62,7 +62,7 @@ def main() -> None:
             known, strangers = [], []
             for half in (ordered[::2], ordered[1::2]):
                 path = shutil.copy(base.path, Path(folder, "half"))
-                enrol(store := earwitness.Store(path, network=args.network), half)
+                enrol(store := earwitness.Store(path), half)
                 for speaker, audio in tests:
                     found = store.identify(audio, false_accept_rate=args.false_accept_rate)
                     if speaker in store:

@@ -39,7 +39,7 @@ def milliseconds(action: Callable[[], object], repeats: int) -> str:
     return f"{1000 * min(times):.0f}"
 
 
-def size(store: earwitness.Store, clip: str, options: list[str]) -> None:
+def size(store: earwitness.Store, clip: str) -> None:
     model, rng = store.model, np.random.default_rng(0)
     [heard] = model.heard([clip])
     real = Enrolment.of(model.branches, [ClipSummary.of(model.branches, heard)])
@@ -53,7 +53,7 @@ def size(store: earwitness.Store, clip: str, options: list[str]) -> None:
 
         def command(*words: str) -> None:
             line = [sys.executable, "-m", "earwitness", *words, clip, "--store", str(store.path)]
-            assert subprocess.run([*line, *options], stdout=subprocess.DEVNULL).returncode < 2
+            assert subprocess.run(line, stdout=subprocess.DEVNULL).returncode < 2
 
         cells = [
             milliseconds(partial(store.verify, "7", clip), 20),
@@ -110,7 +110,7 @@ def main() -> None:
         store = earwitness.Store(Path(folder, "s.db"), model=args.model, network=args.network)
         store.create()
         if args.test == "size":
-            size(store, args.clip, ["--network", args.network] if args.network else [])
+            size(store, args.clip)
         else:
             kills(store, args.clip)
 

@@ -92,6 +92,21 @@ def test_a_cluster_trains_the_same_bytes_from_relative_paths(
     assert not list(tmp_path.glob("there-cache/*/task-*"))
 
 
+def test_workers_run_a_pretrained_network_named_by_a_relative_path(
+    address, background, unseen, tiny_network, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tiny_network.parent)
+    settings = {"augmentation.copies": 0, "excerpts.seconds": [3], "narrowband": False}
+    scores = []
+    for name, where in [("here", None), ("there", address)]:
+        options = {"cache": tmp_path / name, "scheduler": where}
+        model = earwitness.train(
+            "neural", background, settings=settings, network=tiny_network.name, **options
+        )
+        scores.append(model.score(unseen, unseen / "trials", **options).values)
+    assert (scores[0] == scores[1]).all()
+
+
 def test_warnings_and_errors_arrive_as_they_do_locally(address, model_file, unseen, tmp_path):
     model, data = earwitness.load(model_file), shutil.copytree(unseen, tmp_path / "data")
     (data / "v200-0.wav").write_bytes((data / "v200-0.wav").read_bytes()[:99000])

@@ -5,7 +5,9 @@ import pytest
 
 import earwitness
 from earwitness import metrics
+from earwitness.core.structure import parts_of
 from earwitness.methods.network.settings import NetworkTraining
+from earwitness.methods.scorers.svm import SvmScorer
 from earwitness.recipes.reading import builtin_recipes
 
 SMALL = {"ubm.components": 16, "ubm.iterations": 2}
@@ -64,10 +66,11 @@ def test_it_trains_calibrates_saves_and_gives_one_score_by_every_route(
     several = model.score(unseen, tmp_path / "trials", enrolments={"both": ["v200-0", "v200-1"]})
     clips = [unseen / f"v200-{take}.wav" for take in range(3)]
     assert model.compare(clips[:2], clips[2]).llr == pytest.approx(several.values[0], abs=1e-6)
-    assert not np.isclose(*several.values, rtol=0, atol=1e-6)
+    # An SVM ignores a positive that lies beyond its margin.
+    assert not np.isclose(*several.values, rtol=0, atol=1e-6) or any(parts_of(model, SvmScorer))
 
     earwitness.Store(tmp_path / "store", model=trained).enrol("both", clips[0])
-    store = earwitness.Store(tmp_path / "store", network=network)
+    store = earwitness.Store(tmp_path / "store")
     store.enrol("both", clips[1], add=True, force=True)
     for result in (store.verify("both", clips[2]), store.identify(clips[2]).candidates[0]):
         assert result.llr == pytest.approx(several.values[0], abs=1e-4)

@@ -8,7 +8,7 @@ import numpy as np
 
 from earwitness.core.arrays import Floats
 from earwitness.methods.frontend.quality import Quality
-from earwitness.methods.scorers.summaries import Summary, enrol_summaries, summarise
+from earwitness.methods.scorers.contract import Summary
 from earwitness.methods.utterance import Utterance
 from earwitness.model.branch import Branch
 from earwitness.model.sides import Side
@@ -24,7 +24,7 @@ class ClipSummary(NamedTuple):
     def of(cls, branches: Sequence[Branch], clip: Utterance) -> Self:
         suited = (clip.quality.wideband or branch is branches[-1] for branch in branches)
         summaries = (
-            summarise(branch.scorer, clip) if suits else ()
+            branch.scorer.summarise(clip) if suits else ()
             for branch, suits in zip(branches, suited, strict=True)
         )
         return cls(clip.quality, tuple(summaries))
@@ -42,10 +42,10 @@ class Enrolment:
 
     @classmethod
     def of(cls, branches: Sequence[Branch], clips: Sequence[ClipSummary]) -> Self:
-        qualities = [clip.quality for clip in clips]
+        seconds = [clip.quality.speech_seconds for clip in clips]
         by_branch = zip(branches, *(clip.branches for clip in clips), strict=True)
         voiceprints = (
-            enrol_summaries(branch.scorer, summaries, qualities) if all(summaries) else np.empty(0)
+            branch.scorer.merge(summaries, seconds) if all(summaries) else np.empty(0)
             for branch, *summaries in by_branch
         )
         return cls(tuple(clips), tuple(voiceprints))

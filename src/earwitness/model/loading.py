@@ -14,7 +14,7 @@ from earwitness.methods.network.pretrained import PretrainedFrontEnd
 from earwitness.model.branch import Branch
 from earwitness.model.file import read_model
 from earwitness.model.model import Model
-from earwitness.model.onnx import NetworkSource, OnnxNetwork
+from earwitness.model.onnx import HeldNetwork, NetworkSource, OnnxNetwork
 
 _BUNDLED = Path(__file__).parent / "bundled"
 
@@ -48,7 +48,7 @@ def load(
         return opened_model(file, os.fspath(model), network)
 
 
-def opened_model(file: BinaryIO, name: str, network: NetworkSource | None) -> Model:
+def opened_model(file: BinaryIO, name: str, network: NetworkSource | HeldNetwork | None) -> Model:
     opened = cache(lambda: OnnxNetwork(network))
 
     def with_network(**fields: Any) -> PretrainedFrontEnd:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,12 +39,23 @@ CAMPPLUS = Published(
 )
 
 
+class HeldNetwork(NamedTuple):
+    """A network's bytes, and what messages call it."""
+
+    name: str
+    content: bytes
+
+
 class OnnxNetwork(Embedder):
     """A network file, or CAM++ from the hub for None. It is opened when first used."""
 
-    def __init__(self, path: NetworkSource | None) -> None:
+    def __init__(self, source: NetworkSource | HeldNetwork | None) -> None:
         require_extra("neural", "a pretrained network", "onnxruntime", "huggingface_hub")
-        self._path, self.name = path, CAMPPLUS.file if path is None else os.fspath(path)
+        self._source = source
+        if isinstance(source, HeldNetwork):
+            self.name = source.name
+        else:
+            self.name = CAMPPLUS.file if source is None else os.fspath(source)
         self._opening = threading.Lock()
 
     def __call__(self, log_energies: Floats) -> Floats:
@@ -54,6 +65,19 @@ class OnnxNetwork(Embedder):
         if not (np.isfinite(vector).all() and vector.any()):
             raise ModelError(f"{self.name}: the network's output is not a usable embedding.")
         return np.asarray(vector)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker opens the file for itself."""
+        source = self._source
+        if isinstance(source, str | os.PathLike):
+            source = Path(source).absolute()
+        return _reopened, (source, tuple(self._signature))
+
+    def content(self) -> bytes:
+        if isinstance(self._source, HeldNetwork):
+            return self._source.content
+        with read_errors(self.name):
+            return _fetched(CAMPPLUS) if self._source is None else Path(self._source).read_bytes()
 
     def toolkit(self, told: Toolkit | None) -> Toolkit:
         """Whose front end the network needs, by sherpa-onnx's metadata unless told."""
@@ -69,7 +93,7 @@ class OnnxNetwork(Embedder):
 
     def require(self, expected: Sequence[float], model: str) -> None:
         """Refuse any network but the one that a model's back end was trained on."""
-        if self._path is None and not _agree(expected[:8], CAMPPLUS.signature_start):
+        if self._source is None and not _agree(expected[:8], CAMPPLUS.signature_start):
             raise ModelError(f"{model}: give its own network with --network FILE.onnx.")
         if not _agree(self._signature, expected):
             raise ModelError(
@@ -85,8 +109,7 @@ class OnnxNetwork(Embedder):
     def _session(self) -> Any:
         import onnxruntime
 
-        with read_errors(self.name):
-            content = _fetched(CAMPPLUS) if self._path is None else Path(self._path).read_bytes()
+        content = self.content()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
@@ -103,6 +126,13 @@ class OnnxNetwork(Embedder):
         if metadata.get("sample_rate", "16000") != "16000":
             raise ModelError(f"{self.name}: only networks for 16 kHz audio are supported.")
         return session
+
+
+@lru_cache(maxsize=2)
+def _reopened(source: Path | HeldNetwork | None, expected: tuple[float, ...]) -> OnnxNetwork:
+    network = OnnxNetwork(source)
+    network.require(expected, "this run")
+    return network
 
 
 def _agree(found: Sequence[float], expected: Sequence[float]) -> bool:

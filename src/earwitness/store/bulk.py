@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from earwitness.compute.progress import tracked
 from earwitness.compute.runner import single_threaded_blas
@@ -18,11 +18,9 @@ from earwitness.core.segments import Segment
 from earwitness.formats.datasets import DataSource, read_dataset
 from earwitness.methods.utterance import Utterance
 from earwitness.model.clips import Clip
+from earwitness.store.enrolling import Enroller
 from earwitness.store.names import checked_name
 from earwitness.store.records import Speaker
-
-if TYPE_CHECKING:
-    from earwitness.store.store import Store
 
 
 class LeftOut(NamedTuple):
@@ -46,7 +44,7 @@ class BulkEnrolment:
 
 
 def enrol_dataset(
-    store: "Store", data: DataSource, flags: dict[str, bool], jobs: int | None, progress: bool
+    enroller: Enroller, data: DataSource, jobs: int | None, progress: bool
 ) -> BulkEnrolment:
     from joblib import Parallel, delayed
 
@@ -55,7 +53,7 @@ def enrol_dataset(
     speakers: dict[str, list[Segment]] = {}
     for segment in data:
         speakers.setdefault(segment.speaker, []).append(segment)
-    enrol = delayed(partial(_enrol_speaker, store, flags))
+    enrol = delayed(partial(_enrol_speaker, enroller))
     with single_threaded_blas():
         run = Parallel(jobs or -1, require="sharedmem", return_as="generator")
         results = run(enrol(name, segments) for name, segments in speakers.items())
@@ -67,16 +65,16 @@ def enrol_dataset(
 
 
 def _enrol_speaker(
-    store: "Store", flags: dict[str, bool], name: str, segments: Sequence[Segment]
+    enroller: Enroller, name: str, segments: Sequence[Segment]
 ) -> tuple[Speaker | None, list[LeftOut]]:
     left_out: list[LeftOut] = []
 
     def note(error: InputError) -> None:
         left_out.append(LeftOut(name, error.code, str(error)))
 
-    model, clips = store.model, list[Utterance]()
+    clips: list[Utterance] = []
     try:
-        store.check_enrolment(checked_name(name), len(segments), flags["add"], flags["replace"])
+        enroller.check(checked_name(name), len(segments))
     except (FileAccessError, StoreError):
         raise
     except InputError as error:
@@ -84,12 +82,12 @@ def _enrol_speaker(
         return None, left_out
     for segment in segments:
         try:
-            clips += model.heard([Clip.of(segment)])
+            clips += enroller.model.heard([Clip.of(segment)])
         except InputError as error:
             note(error)
     while clips:
         try:
-            return store.enrol_heard(model, checked_name(name), clips, **flags), left_out
+            return enroller.enrol(checked_name(name), clips), left_out
         except NameTakenError as error:
             note(error)
             break

@@ -9,12 +9,13 @@ from functools import cached_property
 from pathlib import Path
 
 from earwitness.core.errors import StoreError
-from earwitness.core.structure import fingerprint
+from earwitness.core.structure import fingerprint, parts_of
 from earwitness.formats.files import read_errors
+from earwitness.methods.network.pretrained import PretrainedFrontEnd
 from earwitness.model.file import write_model
 from earwitness.model.loading import load, model_path, opened_model
 from earwitness.model.model import Model
-from earwitness.model.onnx import NetworkSource
+from earwitness.model.onnx import HeldNetwork, NetworkSource, OnnxNetwork
 
 ModelSource = Model | str | os.PathLike[str]
 
@@ -67,10 +68,15 @@ def put_model(db: sqlite3.Connection, content: bytes) -> None:
 def put_first(db: sqlite3.Connection, wanted: Wanted) -> Copy:
     put_model(db, wanted.content())
     db.execute("UPDATE state SET origin = model")
+    if frontend := next(parts_of(wanted.model, PretrainedFrontEnd), None):
+        assert isinstance(frontend.embedder, OnnxNetwork)
+        _put(db, "network", frontend.embedder.content())
     return Copy(wanted.model, stored_digest(db))
 
 
-def read_copy(db: sqlite3.Connection, path: Path, network: NetworkSource | None) -> Copy:
+def read_copy(db: sqlite3.Connection, path: Path) -> Copy:
+    content = _get(db, "network")
+    network = HeldNetwork(f"{path} (its network)", content) if content else None
     model = opened_model(io.BytesIO(_get(db, "model")), f"{path} (its model)", network)
     return Copy(model, stored_digest(db))
 

@@ -58,8 +58,9 @@ class Gallery(NamedTuple):
     blocks: dict[tuple[int, ...], Block] = {}  # noqa: RUF012 - never changed
 
     def refreshed(self, db: sqlite3.Connection, model: Model, *, wideband: bool) -> "Gallery":
-        if (revision := records.revision(db)) == self.revision:
+        if (revision := records.revision(db)) == self.revision and self._is_of(model):
             return self
+        known = self.blocks if self._is_of(model) else {}
 
         def place(row: Row) -> tuple[int, int]:
             return model.choice(wideband and row.wideband), row.id // _IDS_PER_BLOCK
@@ -68,5 +69,8 @@ class Gallery(NamedTuple):
         for (choice, _), group in groupby(rows, place):
             members = list(group)
             key = (choice, *(row.id for row in members))
-            blocks[key] = self.blocks.get(key) or Block.read(db, model, choice, members)
+            blocks[key] = known.get(key) or Block.read(db, model, choice, members)
         return Gallery(revision, tuple(row.name for row in rows), blocks)
+
+    def _is_of(self, model: Model) -> bool:
+        return all(block.branch in model.branches for block in self.blocks.values())

@@ -1,6 +1,6 @@
 """From a speaker's utterances to that speaker's means."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from earwitness.methods.gmm.aligner import Aligner
 from earwitness.methods.gmm.eigenchannels import ChannelSpace
 from earwitness.methods.gmm.eigenvoices import VoiceSpace
 from earwitness.methods.gmm.mixture import Gmm
+from earwitness.methods.gmm.statistics import Stats
 from earwitness.methods.gmm.warping import warp_means
 from earwitness.methods.utterance import Utterance
 
@@ -31,10 +32,13 @@ class Modeller:
 
     def offsets(self, speakers: Sequence[Sequence[Utterance]]) -> Floats:
         """Return each speaker's means minus the UBM's: float32 (speakers, components, dims)."""
+        return self.adapted(map(self.aligner.statistics, speakers), len(speakers))
+
+    def adapted(self, speakers: Iterable[Stats], count: int) -> Floats:
+        """Return the offsets of ``count`` speakers, from the statistics of each one's sessions."""
         ubm = self.ubm
-        offsets = np.empty((len(speakers), *ubm.means.shape), np.float32)
-        for offset, utterances in zip(offsets, speakers, strict=True):
-            stats = self.aligner.statistics(utterances)
+        offsets = np.empty((count, *ubm.means.shape), np.float32)
+        for offset, stats in zip(offsets, speakers, strict=True):
             if self.channels:
                 stats = self.channels.speaker_stats(ubm, stats)
             offset[:] = self.adaptation.adapt(ubm, stats.pooled())[0] - ubm.means

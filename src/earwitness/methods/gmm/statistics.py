@@ -70,7 +70,7 @@ def align(ubm: Gmm, frames: Floats, top: int = 5) -> Alignment:
     """Collect statistics and select components in one pass over frames (frames, dims)."""
     if len(frames) == 0:
         raise InputError("there are no frames to align.")
-    frames = np.ascontiguousarray(frames, np.float32)
+    frames = np.asanyarray(frames, np.float32, order="C")  # spooled frames stay in their file
     sums, best, log_shares = np.zeros((ubm.components, 1 + ubm.dims)), [], []
     for block in ubm.blocks(frames, top):
         sums += block.posteriors.T @ block.powers[:, : 1 + ubm.dims]

@@ -12,6 +12,7 @@ import numpy as np
 
 from earwitness.core.arrays import Floats
 from earwitness.core.errors import InputError
+from earwitness.core.spooling import blocks
 from earwitness.kernels.convolution import convolve, panels_of
 
 # Energies are floored 40 dB below the clip's mean. An empty band then looks the same whichever
@@ -89,7 +90,7 @@ class Network:
         stride, margin = self._geometry()
         block = math.ceil(block / stride) * stride
         starts = range(0, len(frames), block)
-        level, centre = self._normalisers([frames[start : start + block] for start in starts])
+        level, centre = self._normalisers(frames, block)
         weight, sums = 0.0, np.zeros((2, len(self.gate)))
         for start in starts:
             first = max(start - margin, 0)
@@ -113,13 +114,13 @@ class Network:
             stride *= layer.time_stride
         return stride, math.ceil(reach / stride) * stride
 
-    def _normalisers(self, blocks: list[Floats]) -> tuple[float, Floats]:
+    def _normalisers(self, frames: Floats, rows: int) -> tuple[float, Floats]:
         """Return the log of the mean energy, and the spectrum to subtract after flooring."""
-        count = sum(len(block) for block in blocks)
-        energy = sum(np.exp(block, dtype=np.float64).sum() for block in blocks)
+        count = len(frames)
+        energy = sum(np.exp(block, dtype=np.float64).sum() for block in blocks(frames, rows))
         level = math.log(energy / (count * self.bands))
-        spectrum = np.sum([_floored(block, level).sum(axis=0) for block in blocks], axis=0) / count
-        return level, spectrum
+        sums = [_floored(block, level).sum(axis=0) for block in blocks(frames, rows)]
+        return level, np.sum(sums, axis=0) / count
 
 
 def _floored(frames: Floats, level: float) -> Floats:

@@ -12,6 +12,7 @@ from earwitness.methods.utterance import Utterance
 from earwitness.methods.vectors.contract import Vectoriser
 
 Speakers = Sequence[Sequence[Utterance]]
+Summary = tuple[Floats, ...]
 
 
 class Scorer(Protocol):
@@ -27,6 +28,12 @@ class Scorer(Protocol):
 
     def enrol(self, speakers: Speakers) -> Floats:
         """Return float32 voiceprints (speakers, width), each from one or more utterances."""
+
+    def summarise(self, utterance: Utterance) -> Summary:
+        """All that enrolment needs of a clip, and no frames: an array for each system."""
+
+    def merge(self, clips: Sequence[Summary], seconds: Sequence[float]) -> Floats:
+        """Return the voiceprint (width,) of those clips, given the seconds of speech in each."""
 
     def prepare(self, voiceprints: Floats) -> Any:
         """Lay voiceprints out as models, once for any number of tests."""
@@ -49,6 +56,25 @@ def score_all(scorer: Scorer, models: Any, model_count: int, tests: Any, test_co
 def vectors_by_speaker(vectoriser: Vectoriser, speakers: Speakers) -> list[Floats]:
     vectors = vectoriser.vectors([utterance for group in speakers for utterance in group])
     return np.split(vectors, np.cumsum(list(map(len, speakers)))[:-1])
+
+
+class FromVectors:
+    """Half of a scorer whose voiceprints need only the vector of each clip."""
+
+    vectoriser: Vectoriser
+
+    def voiceprints(self, speakers: Sequence[Floats]) -> Floats:
+        """Map each speaker's vectors (clips, dim) to a row."""
+        raise NotImplementedError
+
+    def enrol(self, speakers: Speakers) -> Floats:
+        return self.voiceprints(vectors_by_speaker(self.vectoriser, speakers))
+
+    def summarise(self, utterance: Utterance) -> Summary:
+        return (self.vectoriser.vectors([utterance]),)
+
+    def merge(self, clips: Sequence[Summary], seconds: Sequence[float]) -> Floats:
+        return np.asarray(self.voiceprints([np.vstack([vectors for [vectors] in clips])])[0])
 
 
 class ByInnerProduct:

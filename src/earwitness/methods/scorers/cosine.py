@@ -9,21 +9,21 @@ from earwitness.core.arrays import Floats
 from earwitness.core.structure import Settings
 from earwitness.core.work import Map
 from earwitness.methods.background import Background
-from earwitness.methods.scorers.contract import ByInnerProduct, Speakers, vectors_by_speaker
+from earwitness.methods.scorers.contract import ByInnerProduct, FromVectors
 from earwitness.methods.utterance import Utterance
 from earwitness.methods.vectors.contract import Vectoriser
 from earwitness.methods.vectors.transforms import UnitLength
 
 
 @dataclass(frozen=True, eq=False)
-class CosineScorer(ByInnerProduct):
+class CosineScorer(FromVectors, ByInnerProduct):
     vectoriser: Vectoriser
     width: int
 
-    def enrol(self, speakers: Speakers) -> Floats:
+    def voiceprints(self, speakers: Sequence[Floats]) -> Floats:
         """Average each speaker's unit vectors, and make the result unit length again."""
-        unit, groups = UnitLength().apply, vectors_by_speaker(self.vectoriser, speakers)
-        return unit(np.stack([unit(vectors).mean(axis=0) for vectors in groups]))
+        unit = UnitLength().apply
+        return unit(np.stack([unit(vectors).mean(axis=0) for vectors in speakers]))
 
     def represent(self, utterances: Sequence[Utterance]) -> Floats:
         return UnitLength().apply(self.vectoriser.vectors(utterances))

@@ -12,7 +12,7 @@ from earwitness.methods.gmm.mixture import Gmm
 from earwitness.methods.gmm.modeller import Modeller
 from earwitness.methods.gmm.ratios import SpeakerTiles
 from earwitness.methods.gmm.statistics import Selection, Stats, align
-from earwitness.methods.scorers.contract import ByInnerProduct, Speakers
+from earwitness.methods.scorers.contract import ByInnerProduct, Speakers, Summary
 from earwitness.methods.utterance import Utterance
 
 
@@ -26,6 +26,16 @@ class _MeansAsVoiceprints:
 
     def enrol(self, speakers: Speakers) -> Floats:
         return self.modeller.offsets(speakers).reshape(len(speakers), self.width)
+
+    def summarise(self, utterance: Utterance) -> Summary:
+        """Each component's count, then its centred first-order statistics."""
+        stats = self.modeller.aligner.statistics([utterance])
+        return (np.c_[stats.counts[0], stats.centred[0]].astype(np.float32),)
+
+    def merge(self, clips: Sequence[Summary], seconds: Sequence[float]) -> Floats:
+        rows = np.array([rows for [rows] in clips], np.float64)
+        stats = Stats(rows[..., 0], rows[..., 1:], self.modeller.ubm.fingerprint)
+        return self.modeller.adapted([stats], 1).ravel()
 
 
 @dataclass(frozen=True, eq=False)

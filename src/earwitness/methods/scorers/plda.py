@@ -12,7 +12,7 @@ from earwitness.core.trials import Pairs
 from earwitness.core.work import Map, stacked
 from earwitness.kernels.products import chosen_products, inner_products
 from earwitness.methods.background import Background, speaker_codes
-from earwitness.methods.scorers.contract import ByInnerProduct, Speakers, vectors_by_speaker
+from earwitness.methods.scorers.contract import ByInnerProduct, FromVectors
 from earwitness.methods.subspaces import (
     discriminant_directions,
     require_short_vectors,
@@ -69,7 +69,7 @@ class _Models(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class PldaScorer(ByInnerProduct):
+class PldaScorer(FromVectors, ByInnerProduct):
     vectoriser: Vectoriser
     plda: TwoCovariance
     count_recordings: bool
@@ -78,8 +78,8 @@ class PldaScorer(ByInnerProduct):
     def width(self) -> int:
         return 2 * len(self.plda.psi) + 1
 
-    def enrol(self, speakers: Speakers) -> Floats:
-        means = np.stack([v.mean(axis=0) for v in vectors_by_speaker(self.vectoriser, speakers)])
+    def voiceprints(self, speakers: Sequence[Floats]) -> Floats:
+        means = np.stack([v.mean(axis=0) for v in speakers])
         counts = [len(group) if self.count_recordings else 1 for group in speakers]
         return self.plda.models(means, np.array(counts))
 

@@ -11,7 +11,12 @@ from earwitness.core.arrays import Floats, Indices
 from earwitness.core.structure import Positive, Settings
 from earwitness.core.work import Map, stacked
 from earwitness.methods.background import Background, nearest, speaker_codes, typical_seconds
-from earwitness.methods.scorers.contract import ByInnerProduct, Speakers, vectors_by_speaker
+from earwitness.methods.scorers.contract import (
+    ByInnerProduct,
+    Speakers,
+    Summary,
+    vectors_by_speaker,
+)
 from earwitness.methods.scorers.hyperplanes import Negatives
 from earwitness.methods.scorers.partitions import Partition
 from earwitness.methods.utterance import Utterance
@@ -38,18 +43,36 @@ class SvmScorer(ByInnerProduct):
 
     def enrol(self, speakers: Speakers) -> Floats:
         """Each utterance, or each of its parts, is a positive."""
-        if self.partition:
-            speakers = [[p for u in group for p in self.partition.split(u)] for group in speakers]
-        positives = vectors_by_speaker(self.vectoriser, speakers)
+        speakers = [[part for u in group for part in self._parts(u)] for group in speakers]
+        return self._planes(
+            vectors_by_speaker(self.vectoriser, speakers),
+            list(map(typical_seconds, speakers)),
+            speaker_codes([group[0] for group in speakers]),
+        )
+
+    def summarise(self, utterance: Utterance) -> Summary:
+        return (self.vectoriser.vectors(self._parts(utterance)),)
+
+    def merge(self, clips: Sequence[Summary], seconds: Sequence[float]) -> Floats:
+        parts = [len(vectors) for [vectors] in clips]
+        typical = float(np.median(np.repeat(np.divide(seconds, parts), parts)))
+        positives = np.vstack([vectors for [vectors] in clips])
+        return np.asarray(self._planes([positives], [typical], np.array([-1]))[0])
+
+    def _parts(self, utterance: Utterance) -> list[Utterance]:
+        return self.partition.split(utterance) if self.partition else [utterance]
+
+    def _planes(
+        self, positives: Sequence[Floats], seconds: Sequence[float], codes: Indices
+    ) -> Floats:
+        """``codes`` keep a cohort speaker out of the negatives of their own model."""
         durations = [choice.seconds for choice in self.sets]
-        choices = np.array([nearest(durations, typical_seconds(group)) for group in speakers])
-        # A cohort speaker must not be among the negatives of their own model.
-        codes = speaker_codes([group[0] for group in speakers])
-        planes = np.empty((len(speakers), self.width), np.float32)
+        choices = np.array([nearest(durations, typical) for typical in seconds])
+        planes = np.empty((len(positives), self.width), np.float32)
         for choice in np.unique(choices):
             chosen, matched = np.flatnonzero(choices == choice), self.sets[choice]
             usable = [matched.speakers != code for code in codes[chosen]]
-            own = [positives[index] for index in chosen]
+            own = [positives[index] for index in chosen.tolist()]
             planes[chosen] = matched.negatives.hyperplanes(own, self.cost, usable)
         return planes
 

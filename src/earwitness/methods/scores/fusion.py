@@ -9,7 +9,7 @@ import numpy as np
 from earwitness.core.arrays import Floats
 from earwitness.core.structure import Settings
 from earwitness.core.trials import Pairs
-from earwitness.methods.scorers.contract import Scorer, Speakers
+from earwitness.methods.scorers.contract import Scorer, Speakers, Summary
 from earwitness.methods.utterance import Utterance
 
 
@@ -32,6 +32,14 @@ class Fused:
     def enrol(self, speakers: Speakers) -> Floats:
         speakers = [[utterance.sharing() for utterance in group] for group in speakers]
         return np.hstack([member.enrol(speakers) for member in self.members])
+
+    def summarise(self, utterance: Utterance) -> Summary:
+        utterance = utterance.sharing()
+        return tuple(array for member in self.members for array in member.summarise(utterance))
+
+    def merge(self, clips: Sequence[Summary], seconds: Sequence[float]) -> Floats:
+        own = ([clip[n : n + 1] for clip in clips] for n in range(len(self.members)))
+        return np.hstack([m.merge(c, seconds) for m, c in zip(self.members, own, strict=True)])
 
     def prepare(self, voiceprints: Floats) -> tuple[Any, ...]:
         edges = np.cumsum([member.width for member in self.members])[:-1]

@@ -19,7 +19,7 @@ from earwitness.methods.background import (
     speech_seconds,
     typical_seconds,
 )
-from earwitness.methods.scorers.contract import Scorer, Speakers, score_all
+from earwitness.methods.scorers.contract import Scorer, Speakers, Summary, score_all
 from earwitness.methods.utterance import Utterance
 
 Kind = Literal["none", "z", "t", "zt", "s", "adaptive-s"]
@@ -98,6 +98,12 @@ class Normalised:
     def enrol(self, speakers: Speakers) -> Floats:
         seconds = np.array([[speech_seconds(group)] for group in speakers], np.float32)
         return np.hstack([self.scorer.enrol(speakers), seconds])
+
+    def summarise(self, utterance: Utterance) -> Summary:
+        return self.scorer.summarise(utterance)
+
+    def merge(self, clips: Sequence[Summary], seconds: Sequence[float]) -> Floats:
+        return np.append(self.scorer.merge(clips, seconds), np.float32(sum(seconds)))
 
     def prepare(self, voiceprints: Floats) -> _Models:
         cohorts = _matched(self.model_cohorts, voiceprints[:, -1].tolist())
