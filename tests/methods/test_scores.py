@@ -94,7 +94,8 @@ def trials_whose_separation_grows_with_duration(seed):
     seconds = np.exp(rng.uniform(0, 3, (2, 60000)))
     gap = 0.8 + np.log(seconds.min(axis=0))
     scores = rng.normal(size=60000) + gap * is_target
-    return Evidence(scores, *seconds, np.full(60000, 30)), is_target, gap * (scores - gap / 2)
+    evidence = Evidence(scores, *seconds, np.full(60000, 30), np.zeros(60000, bool))
+    return evidence, is_target, gap * (scores - gap / 2)
 
 
 def test_calibration_comes_close_to_the_true_llr_and_needs_durations_for_it():
@@ -111,9 +112,29 @@ def test_calibration_comes_close_to_the_true_llr_and_needs_durations_for_it():
 def test_llrs_are_bounded_by_the_calibration_data_and_keep_their_order():
     training, is_target, _ = trials_whose_separation_grows_with_duration(0)
     calibrator = Calibration().fit(training, is_target, independent=(99, 999))
-    llrs = calibrator.llrs(Evidence(np.linspace(-99, 99, 500), *np.full((3, 500), 9)))
+    llrs = calibrator.llrs(Evidence(np.linspace(-99, 99, 500), *np.full((3, 500), 9), False))
     assert (np.diff(llrs.round(6)) > 0).all()
     assert_allclose(llrs[[0, -1]], [-np.log(100), np.log(1000)], atol=0.03)
+
+
+def test_mixed_bandwidths_get_an_offset_of_their_own():
+    rng, is_target, mixed = np.random.default_rng(0), *(np.arange(60000) % n == 0 for n in (5, 3))
+    scores = rng.normal(size=60000) + 2 * is_target - mixed
+    calibrator = Calibration().fit(Evidence(scores, *np.full((3, 60000), 9), mixed), is_target)
+    assert calibrator.mixed_offset == pytest.approx(2, abs=0.1)  # the slope times the shift
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.01, 0.002])
+def test_a_false_accept_rate_holds_on_new_trials_of_any_duration(rate):
+    training, is_target, _ = trials_whose_separation_grows_with_duration(0)
+    evidence, _, _ = trials_whose_separation_grows_with_duration(1)
+    calibrator = Calibration().fit(training, is_target)
+    accepted = calibrator.unbounded(evidence) >= calibrator.threshold_for(rate)
+    short = np.minimum(evidence.enrolment_seconds, evidence.test_seconds) < 3
+    assert rate / 2 < max(accepted[~is_target & own].mean() for own in (short, ~short)) < 1.2 * rate
+    assert calibrator.threshold_for(10 * rate, people=10) == pytest.approx(
+        calibrator.threshold_for(rate)
+    )
 
 
 def test_calibration_refuses_labels_that_are_the_wrong_way_round():

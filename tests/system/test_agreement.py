@@ -150,6 +150,7 @@ def test_a_list_of_wide_narrow_and_mixed_pairs_agrees_with_compare(unseen, tmp_p
     (tmp_path / "trials").write_text("".join(f"{a} {b}\n" for a, b in pairs))
     model, analyses = earwitness.load(), count_calls(FrontEnd, "frames")
     scores = model.score(data, tmp_path / "trials", cache=tmp_path / "cache").values
-    assert len(analyses) == 3 * (6 + 2)  # three systems; only two clips need both branches
+    wide, narrow = (len(branch.frontends) for branch in model.branches)
+    assert len(analyses) == 5 * wide + 3 * narrow  # only two wideband clips meet the narrow one
     expected = [model.compare(data / f"{a}.wav", data / f"{b}.wav").llr for a, b in pairs]
     assert scores == pytest.approx(expected, abs=1e-6)

@@ -42,8 +42,9 @@ def write_model(model: object, file: BinaryIO, *, compact: bool = False) -> None
 
 def _rounded(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a smaller array and its scale. Errors average out along a long row, so 8 bits do."""
-    if array.ndim == 2 and array.shape[1] >= _BULKY_VALUES:
-        scale = np.abs(array).max(axis=1, keepdims=True).clip(1e-30).astype(np.float64) / 127
+    if array.ndim in (2, 3) and array[0].size >= _BULKY_VALUES:
+        peaks = np.abs(array).max(axis=tuple(range(1, array.ndim)), keepdims=True)
+        scale = peaks.clip(1e-30).astype(np.float64) / 127
         return np.round(array / scale).astype(np.int8), scale
     scale = np.array(2.0 ** int(np.frexp(np.abs(array).max())[1] - 14))
     return (array / scale).astype(np.float16), scale

@@ -107,7 +107,7 @@ class Model:
         self, branch: Branch, evidence: Evidence, costs: Costs, false_accept_rate: float | None
     ) -> Comparison:
         """Decide one trial."""
-        score, enrolled, tested, _ = (float(values[0]) for values in evidence)
+        score, enrolled, tested = (float(values[0]) for values in evidence[:3])
         if not self.calibrated:
             return Comparison(score, None, None, round(enrolled, 3), tested)
         calibrator = self.calibrator_of(branch)

@@ -29,6 +29,8 @@ def evidence_of(
     scores: Floats, models: Sequence[Side] | Floats, tests: Sequence[Side], pairs: Pairs
 ) -> Evidence:
     """``models`` may be an array with a side in each row."""
-    (enrolled, enrolled_snr, _), (tested, tested_snr, _) = np.transpose(models), np.transpose(tests)
+    enrolled, enrolled_snr, enrolled_wide = np.transpose(models)
+    tested, tested_snr, tested_wide = np.transpose(tests)
     snr_db = np.minimum(enrolled_snr[pairs.models], tested_snr[pairs.tests])
-    return Evidence(scores, enrolled[pairs.models], tested[pairs.tests], snr_db)
+    mixed = enrolled_wide[pairs.models] != tested_wide[pairs.tests]
+    return Evidence(scores, enrolled[pairs.models], tested[pairs.tests], snr_db, mixed)

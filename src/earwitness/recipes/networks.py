@@ -21,10 +21,8 @@ def fit_network(
     supply = Supply.for_network(system, settings)
     background, frontend = backgrounds.of(supply, system.seed), supply.frontend
     backgrounds.of(supply, system.seed, real_voices=True).require_speakers(3, "a network")
-    # Distortion can take the highs out of a crop, but cannot put them back.
-    pieces = [u for u in background.whole if u.quality.wideband or system.branch != "wideband"]
-    speakers = speaker_codes(pieces)
-    inputs = (settings, frontend, system.seed, [u.key for u in pieces], speakers)
+    speakers = speaker_codes(background.whole)
+    inputs = (settings, frontend, system.seed, [u.key for u in background.whole], speakers)
 
     def train() -> Network:
         from earwitness.methods.network.learning.loop import train_network
@@ -34,7 +32,7 @@ def fit_network(
         saved = runner.cache.get(progress_key)
         return train_network(
             settings,
-            [partial(utterance.frames, frontend) for utterance in pieces],
+            [partial(utterance.frames, frontend) for utterance in background.whole],
             speakers,
             mel_centres(frontend.filters, frontend.low_hz or 0, frontend.high_hz),
             system.seed,

@@ -24,12 +24,16 @@ Range = tuple[float, float]
 
 
 class Evidence(NamedTuple):
-    """Each trial's score, the seconds of speech on its two sides, and the noisier side's SNR."""
+    """Each trial's score, the seconds of speech on its two sides, and the noisier side's SNR.
+
+    ``mixed`` marks the trials that have one wideband and one narrowband side.
+    """
 
     scores: Floats
     enrolment_seconds: Floats
     test_seconds: Floats
     snr_db: Floats
+    mixed: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +51,14 @@ class Calibrator:
     snr_db: Range
     bounds: Range
     impostors: tuple[tuple[float, float], ...] = ((1.0, 0.0),)
+    mixed_offset: float = 0.0
 
     def unbounded(self, evidence: Evidence) -> Floats:
         terms = _side_terms(evidence, self.seconds, self.snr_db)
         # Where the fit says that scores mean nothing, they must not come to mean the opposite.
         slopes = np.maximum(self.slope.apply(terms[:, :_SLOPE_TERMS]), self.least_slope)
         llrs = slopes * evidence.scores + self.offset.apply(terms)
+        llrs += self.mixed_offset * evidence.mixed
         # With less speech than it was fitted on, the evidence fades to nothing.
         shorter = np.minimum(evidence.enrolment_seconds, evidence.test_seconds)
         return np.asarray(llrs * np.minimum(shorter / self.seconds[0], 1))
@@ -97,14 +103,16 @@ class Calibration(Settings):
         seconds = _range(both.clip(DECISION_SECONDS)) if self.durations else _IGNORED
         snr_db = _range(np.percentile(evidence.snr_db, [1, 99])) if self.copies else _IGNORED
         terms, scores = _side_terms(evidence, seconds, snr_db), evidence.scores[:, None]
-        inputs = np.hstack([scores, scores * terms[:, :_SLOPE_TERMS], terms])
+        inputs = np.hstack(
+            [scores, scores * terms[:, :_SLOPE_TERMS], terms, evidence.mixed[:, None]]
+        )
         fitted = fit_logistic(inputs, is_target)
         if evidence.scores[is_target].mean() <= evidence.scores[~is_target].mean():
             raise UnsuitableDataError(
                 "calibration: same-speaker trials score no higher than the others. "
                 "Check the speaker labels of the calibration data."
             )
-        first, slopes, offsets = np.split(fitted.weights, [1, inputs.shape[1] - terms.shape[1]])
+        first, slopes, offsets, mixed = np.split(fitted.weights, [1, 1 + _SLOPE_TERMS, -1])
         calibrator = Calibrator(
             slope=Affine(slopes, float(first[0])),
             offset=Affine(offsets, fitted.bias),
@@ -112,6 +120,7 @@ class Calibration(Settings):
             seconds=seconds,
             snr_db=snr_db,
             bounds=(-math.log1p(targets), math.log1p(nontargets)),
+            mixed_offset=float(mixed[0]),
         )
         impostors = Evidence(*(values[~is_target] for values in evidence))
         return replace(calibrator, impostors=_tail(calibrator, impostors, nontargets))
