@@ -38,6 +38,7 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("--part", default="eval")
     parser.add_argument("--network")
+    parser.add_argument("--no-crowd", action="store_true", help="leave out the second row")
     parser.add_argument("--false-accept-rate", type=float)
     args = parser.parse_args()
 
@@ -57,7 +58,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         base = earwitness.Store(Path(folder, "base"), model=args.model, network=args.network)
         base.create()
-        for others in ([], crowd):
+        for others in [[], crowd][: 2 - args.no_crowd]:
             enrol(base, others)
             known, strangers = [], []
             for half in (ordered[::2], ordered[1::2]):

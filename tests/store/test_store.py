@@ -37,16 +37,17 @@ def test_identify_ranks_by_the_llr_that_verify_gives_and_knows_a_stranger(store,
 def test_the_threshold_rises_with_the_store_and_is_met_by_the_unbounded_llr(store, clip):
     nist, brief = earwitness.Costs(), earwitness.Clip(clip("ljspeech", 1), end=2)
     assert store.identify(brief).threshold == nist.threshold
-    for number in range(10):
+    for number in range(22):
         store.enrol(f"linda {number}", brief)
-    assert store.identify(brief).threshold == math.log(12)
+    assert store.identify(brief).threshold == math.log(24 / 2)
+    assert store.identify(telephone(clip("john", 2))).threshold == math.log(24 * 2)
     found = store.identify(clip("john", 2), costs=nist)
-    assert found.threshold == nist.threshold + math.log(12)
+    assert found.threshold == nist.threshold + math.log(24)
 
     best, bound = found.candidates[0], store.model.branches[0].calibrator.bounds[1]
     assert best.llr < bound < best.unbounded_llr
     for margin, named in ((-0.1, "john"), (0.1, None)):
-        odds = math.exp(best.unbounded_llr + margin) / 12
+        odds = math.exp(best.unbounded_llr + margin) / 24
         costs = earwitness.Costs(1, odds, 0.5)
         assert store.identify(clip("john", 2), costs=costs).speaker == named
 

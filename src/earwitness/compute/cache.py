@@ -19,7 +19,7 @@ from earwitness.formats.output import write_errors
 from earwitness.methods.catalogue import storable_types
 
 # Raise this with any change to what decoding, a front end or UBM training computes.
-VERSION = 1
+VERSION = 2
 LIMIT_BYTES = 10 * 2**30
 MISSING = object()
 

@@ -20,10 +20,10 @@ class ErrorRate:
 
 
 BUNDLED = (
-    ErrorRate("Wideband", 10, eer=0.0417, false_accepts=0.0002, misses=0.228),
-    ErrorRate("Wideband", 3, eer=0.0989, false_accepts=0.0010, misses=0.518),
-    ErrorRate("Telephone", 10, eer=0.1132, false_accepts=0.0081, misses=0.435),
-    ErrorRate("Telephone", 3, eer=0.1906, false_accepts=0.0058, misses=0.747),
+    ErrorRate("Wideband", 10, eer=0.0423, false_accepts=0.0001, misses=0.248),
+    ErrorRate("Wideband", 3, eer=0.0957, false_accepts=0.0010, misses=0.524),
+    ErrorRate("Telephone", 10, eer=0.1144, false_accepts=0.0089, misses=0.392),
+    ErrorRate("Telephone", 3, eer=0.1749, false_accepts=0.0059, misses=0.704),
 )
 
 

@@ -14,6 +14,11 @@ from earwitness.model.comparison import in_words
 from earwitness.model.model import Model
 from earwitness.store.gallery import Gallery
 
+# The likelihood ratio that naming needs by default, for each person enrolled. At even odds of a
+# stranger it is a half, since LLRs are against strangers of the same gender. On the telephone
+# impostors' scores have a longer tail, and it takes 2 to keep under 5 % of them named.
+_WIDEBAND_RATIO_EACH, _NARROWBAND_RATIO_EACH = 0.5, 2.0
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -61,7 +66,7 @@ def identified(
         llrs.append(calibrator.bounded(unbounded[-1]))
     scores, reported = np.concatenate(unbounded), np.concatenate(llrs)
     calibrators = [model.calibrator_of(branch) for branch in branches]
-    threshold = _threshold(max(count, 1), calibrators, costs, false_accept_rate)
+    threshold = _threshold(max(count, 1), clip, calibrators, costs, false_accept_rate)
     best = np.argpartition(-scores, min(top, count) - 1)[:top] if count else np.empty(0, int)
     candidates = tuple(
         Candidate(gallery.names[i], float(reported[i]), float(scores[i]), in_words(reported[i]))
@@ -72,12 +77,16 @@ def identified(
 
 
 def _threshold(
-    people: int, calibrators: list[Calibrator], costs: Costs | None, rate: float | None
+    people: int,
+    clip: Utterance,
+    calibrators: list[Calibrator],
+    costs: Costs | None,
+    rate: float | None,
 ) -> float:
     """Each enrolled person is another chance of a false accept, so they share the allowance."""
     if rate is not None:
         return max(calibrator.threshold_for(rate, people) for calibrator in calibrators)
     if costs is not None:
         return costs.threshold + math.log(people)
-    # Even odds of a stranger, and equal costs; but never an easier way in than verification.
-    return max(math.log(people), NIST_2006.threshold)
+    ratio = _WIDEBAND_RATIO_EACH if clip.quality.wideband else _NARROWBAND_RATIO_EACH
+    return max(math.log(ratio * people), NIST_2006.threshold)  # never easier than verifying
