@@ -11,6 +11,7 @@ import soxr
 
 import earwitness
 from earwitness.core import errors
+from earwitness.store import gallery, records
 
 
 def telephone(path):
@@ -32,6 +33,19 @@ def test_identify_ranks_by_the_llr_that_verify_gives_and_knows_a_stranger(store,
     assert [c.llr for c in found.candidates] == pytest.approx(sorted(llrs)[::-1], abs=1e-4)
     stranger = store.identify(clip("ljspeech", 1), top=1)
     assert stranger.speaker is None and len(stranger.candidates) == 1
+
+
+def test_a_large_store_scores_a_shortlist_in_full(store, clip, monkeypatch):
+    for start in range(5):
+        store.enrol(f"linda {start}", earwitness.Clip(clip("ljspeech", 1), start=start))
+    store.enrol("on the phone", telephone(clip("john", 2)))
+    exact = store.identify(clip("john", 3), top=1)
+    monkeypatch.setattr(gallery, "_SCREENED_FROM", 5)
+    monkeypatch.setattr(gallery, "_SHORTLIST", 2)
+    read, voiceprints = [], records.voiceprints
+    monkeypatch.setattr(records, "voiceprints", lambda *a: read.extend(a[1]) or voiceprints(*a))
+    assert earwitness.Store(store.path).identify(clip("john", 3), top=1) == exact
+    assert len(read) == 4 + 1 < exact.enrolled  # of the wideband speakers, and the narrowband one
 
 
 def test_the_threshold_rises_with_the_store_and_is_met_by_the_unbounded_llr(store, clip):

@@ -1,5 +1,6 @@
 """Running the library on threads, and telling each request its own warnings."""
 
+import asyncio
 import os
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,7 +13,9 @@ import anyio.to_thread
 from earwitness.compute.runner import single_threaded_blas
 from earwitness.core.errors import InputWarning
 
-# More threads than cores, so that short clips pass long ones; few, as each holds decoded audio.
+# More threads than cores only fight over the interpreter's lock. But work that is still going after
+# this long gives up its turn, so that short clips pass long ones; to few, as each holds its audio.
+_TURN_SECONDS = 0.2
 _SPARE_THREADS = 4
 
 _heard: ContextVar[list[str]] = ContextVar("heard")
@@ -20,11 +23,18 @@ _heard: ContextVar[list[str]] = ContextVar("heard")
 
 class Workers:
     def __init__(self) -> None:
-        self._places = anyio.CapacityLimiter((os.cpu_count() or 1) + _SPARE_THREADS)
+        cores = os.cpu_count() or 1
+        self._turns, self._places = (
+            anyio.Semaphore(cores),
+            anyio.CapacityLimiter(cores + _SPARE_THREADS),
+        )
 
     async def reply(self, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """Return what ``work`` does, with ``warnings`` if it gave any."""
-        return await anyio.to_thread.run_sync(_with_warnings, work, limiter=self._places)
+        async with self._turns:
+            running = anyio.to_thread.run_sync(_with_warnings, work, limiter=self._places)
+            await asyncio.wait([task := asyncio.ensure_future(running)], timeout=_TURN_SECONDS)
+        return await task
 
 
 def _with_warnings(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:

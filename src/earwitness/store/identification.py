@@ -1,6 +1,7 @@
 """The answer to "which of these people is it, if any?"."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from earwitness.core.arrays import Floats
 from earwitness.core.costs import NIST_2006, Costs
 from earwitness.methods.scores.calibration import Calibrator
 from earwitness.methods.utterance import Utterance
+from earwitness.model.branch import Branch
 from earwitness.model.comparison import in_words
 from earwitness.model.model import Model
 from earwitness.store.gallery import Gallery
@@ -50,14 +52,15 @@ class Identification:
 def identified(
     model: Model,
     gallery: Gallery,
+    enrolled: int,
     clip: Utterance,
+    tests: Mapping[Branch, Any],
     top: int,
     costs: Costs | None,
     false_accept_rate: float | None,
 ) -> Identification:
-    count, blocks = len(gallery.names), gallery.blocks.values()
-    branches = {block.branch for block in blocks} or set(model.branches[:1])
-    tests = {branch: branch.scorer.represent([clip]) for branch in branches}
+    """``tests`` holds the clip as each branch represents it."""
+    count, blocks = len(gallery.names), gallery.blocks
     unbounded: list[Floats] = [np.empty(0)]
     llrs: list[Floats] = [np.empty(0)]
     for block in blocks:
@@ -65,15 +68,15 @@ def identified(
         unbounded.append(calibrator.unbounded(block.evidence(clip, tests[block.branch])))
         llrs.append(calibrator.bounded(unbounded[-1]))
     scores, reported = np.concatenate(unbounded), np.concatenate(llrs)
-    calibrators = [model.calibrator_of(branch) for branch in branches]
-    threshold = _threshold(max(count, 1), clip, calibrators, costs, false_accept_rate)
+    calibrators = [model.calibrator_of(branch) for branch in tests or model.branches[:1]]
+    threshold = _threshold(max(enrolled, 1), clip, calibrators, costs, false_accept_rate)
     best = np.argpartition(-scores, min(top, count) - 1)[:top] if count else np.empty(0, int)
     candidates = tuple(
         Candidate(gallery.names[i], float(reported[i]), float(scores[i]), in_words(reported[i]))
         for i in sorted(best.tolist(), key=lambda i: (-scores[i], gallery.names[i]))
     )
     named = candidates[0].speaker if count and scores.max() >= threshold else None
-    return Identification(named, candidates, threshold, count, clip.quality.speech_seconds)
+    return Identification(named, candidates, threshold, enrolled, clip.quality.speech_seconds)
 
 
 def _threshold(

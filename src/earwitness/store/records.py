@@ -22,6 +22,7 @@ from earwitness.model.sides import Side
 from earwitness.store.database import PAGE_BYTES
 
 _FLOAT = "<f4"
+_BRANCHES = ("wide", "narrow")
 _COLUMNS = "id, name, clips, speech_seconds, snr_db, wideband, updated"
 
 
@@ -76,7 +77,7 @@ def revision(db: sqlite3.Connection) -> int:
 
 def voiceprints(db: sqlite3.Connection, ids: Sequence[int], branch: int, width: int) -> Floats:
     """Return (ids, width), for the model's first branch or its second."""
-    query = f"SELECT {('wide', 'narrow')[branch]} FROM voices WHERE id = ?"
+    query = f"SELECT {_BRANCHES[branch]} FROM voices WHERE id = ?"
     result = np.empty((len(ids), width), np.float32)
     for row, id_ in zip(result, ids, strict=True):
         content = _unsealed(db.execute(query, (id_,)).fetchone())
@@ -84,6 +85,17 @@ def voiceprints(db: sqlite3.Connection, ids: Sequence[int], branch: int, width: 
             raise sqlite3.DatabaseError("a voiceprint of the wrong length")
         row[:] = np.frombuffer(content, _FLOAT)
     return result
+
+
+def voiceprint_starts(
+    db: sqlite3.Connection, ids: Sequence[int], branch: int, width: int
+) -> Floats:
+    """The first ``width`` values of each. They go unchecked, so they may rank but not decide."""
+    parts = []
+    for id_ in ids:
+        with db.blobopen("voices", _BRANCHES[branch], id_, readonly=True) as blob:
+            parts.append(blob.read(4 * width).ljust(4 * width, b"\0"))
+    return np.frombuffer(b"".join(parts), _FLOAT).reshape(-1, width)
 
 
 def summaries(db: sqlite3.Connection, id_: int) -> list[ClipSummary]:

@@ -160,7 +160,12 @@ class Store:
             with self._arranging, self._access.existing() as db:
                 model, stale = self._access.model_in(db), self._galleries.get(wideband, Gallery())
                 gallery = self._galleries[wideband] = stale.refreshed(db, model, wideband=wideband)
-            return identified(model, gallery, test, top, costs, false_accept_rate)
+            enrolled, branches = len(gallery.names), {p.branch for p in gallery.parts.values()}
+            tests = {branch: branch.scorer.represent([test]) for branch in branches}
+            if enrolled and not gallery.blocks:
+                with self._access.existing() as db:
+                    gallery = gallery.shortlisted(db, model, tests, top, wideband=wideband)
+            return identified(model, gallery, enrolled, test, tests, top, costs, false_accept_rate)
 
     def forget(self, name: str) -> None:
         """Erase a speaker, leaving no trace in the file."""

@@ -122,7 +122,7 @@ class Calibration(Settings):
             bounds=(-math.log1p(targets), math.log1p(nontargets)),
             mixed_offset=float(mixed[0]),
         )
-        impostors = Evidence(*(values[~is_target] for values in evidence))
+        impostors = Evidence._make(values[~is_target] for values in evidence)
         return replace(calibrator, impostors=_tail(calibrator, impostors, nontargets))
 
 
