@@ -150,6 +150,13 @@ def test_a_bad_table_is_refused_with_its_line(folder, text, message):
         read_dataset(folder({"t.csv": text}) / "t.csv")
 
 
+@pytest.mark.parametrize("header", [" path , speaker ", "path ,speaker", "path; speaker"])
+def test_spaces_around_a_header_s_separator_change_nothing(folder, header):
+    row = "b.flac;ann" if ";" in header else "b.flac,ann"
+    [segment] = read_dataset(folder({"t.csv": f"{header}\n{row}\n"}) / "t.csv")
+    assert (segment.path.name, segment.speaker) == ("b.flac", "ann")
+
+
 def test_a_path_is_relative_to_its_list_and_else_to_the_working_directory(saved, monkeypatch):
     table = saved("path,speaker\na.wav,ann\nb.wav,bob\n", "lists/t.csv")
     beside, _, here = (saved("", name) for name in ("lists/a.wav", "a.wav", "b.wav"))

@@ -4,6 +4,8 @@ import json
 import sys
 from typing import Any
 
+_PARTS_OF_WORDS = "\u00a0\u200c\u200d\u3000"  # spaces and joiners that Python calls unprintable
+
 
 def show(document: Any, text: str, as_json: bool) -> None:
     print(json.dumps(document, indent=2, allow_nan=False) if as_json else text, flush=True)
@@ -23,7 +25,7 @@ def remark(message: str) -> None:
 
 def printable(text: str) -> str:
     """One line. Control characters in a name must not drive the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in _PARTS_OF_WORDS else repr(c)[1:-1] for c in text)
 
 
 def outline(facts: dict[str, Any], indent: str = "") -> str:

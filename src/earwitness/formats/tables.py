@@ -265,11 +265,15 @@ def _total_fit(rows: list[Row], separator: str, form: Form) -> tuple[float, int]
     """Rate a separator: by the rows that then fit and, if none does, by those it splits at all."""
     table = [cells for _, cells in rows]
     fit: float = sum(form.fit(cells) for cells in table)
-    if separator == SPACES and any(cells[0].endswith(",") for cells in table):
+    if separator == SPACES and any(map(_shows_a_separator, table)):
         fit -= 0.5  # `a, b, target` fits both ways, and commas must win
     if any(form.is_header(cells, table[i + 1 :]) for i, cells in enumerate(table[:10])):
         fit += 1
     return fit, 0 if fit else sum(len(cells) > 1 for cells in table)
+
+
+def _shows_a_separator(words: Cells) -> bool:
+    return words[0].endswith((",", ";")) or any(word.startswith((",", ";")) for word in words[1:2])
 
 
 def _find_header(rows: list[Row], form: Form, name: str) -> tuple[Cells | None, int]:
