@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from earwitness.formats.files import is_database, read_errors
 from earwitness.methods.frontend.quality import DECISION_SECONDS
 from earwitness.methods.frontend.spectra import FRAMES_PER_SECOND
 from earwitness.methods.utterance import Utterance
@@ -18,7 +19,6 @@ from earwitness.model.loading import bundled_models, load
 from earwitness.model.model import Model
 from earwitness.model.onnx import NetworkSource
 from earwitness.store import Store
-from earwitness.store.database import is_database
 
 
 def inspect(
@@ -29,12 +29,13 @@ def inspect(
 ) -> dict[str, Any]:
     """Describe a model, by object, name or path, a store, or a clip as ``model`` hears it."""
     path = target.source if isinstance(target, Clip) else target
-    if isinstance(path, str | os.PathLike) and is_database(path):
-        target = Store(path, network=network)
-    elif isinstance(path, str | os.PathLike) and (
-        path in bundled_models() or Path(path).suffix == ".model" or zipfile.is_zipfile(path)
-    ):
-        target = load(path, network=network)
+    if isinstance(path, str | os.PathLike):
+        with read_errors(path):
+            is_store = is_database(path)
+        if is_store:
+            target = Store(path, network=network)
+        elif path in bundled_models() or Path(path).suffix == ".model" or zipfile.is_zipfile(path):
+            target = load(path, network=network)
     if isinstance(target, Store):
         return _store_facts(target)
     if isinstance(target, Model):
@@ -87,7 +88,7 @@ def _branch_facts(branch: Branch) -> dict[str, Any]:
 def _clip_facts(clip: Clip, model: Model) -> dict[str, Any]:
     audio = clip.read()
     quality = Utterance.of(audio).quality
-    kept = model.branches[0 if quality.wideband else -1].frontends[0].speech(audio)
+    kept = model.branches[model.choice(quality.wideband)].frontends[0].speech(audio)
     edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)) / FRAMES_PER_SECOND
     return {
         "type": "clip",

@@ -38,9 +38,7 @@ class Take:
 
     @property
     def name(self) -> str:
-        segment = self.segment
-        whole = segment.start == 0 and segment.end is None and segment.channel is None
-        return str(segment.path) if whole else f"{segment.path} (segment '{segment.id}')"
+        return self.segment.name
 
     def key(self, content: str) -> str:
         s = self.segment

@@ -36,6 +36,12 @@ class Segment:
     recording: str = ""
     vector: Floats | None = field(default=None, compare=False, repr=False)
 
+    @property
+    def name(self) -> str:
+        """What messages call it: its file, and its id unless it is the whole file."""
+        whole = self.start == 0 and self.end is None and self.channel is None
+        return str(self.path) if whole else f"{self.path} (segment '{self.id}')"
+
 
 @dataclass(frozen=True)
 class Segments:

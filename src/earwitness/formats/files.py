@@ -11,6 +11,8 @@ PathName = str | os.PathLike[str]
 # The files that a data set names but lacks, each with its message.
 Missing = dict[Path, str]
 
+_SQLITE_SIGNATURE = b"SQLite format 3\0"
+
 AUDIO_SUFFIXES = frozenset(
     {".3ga", ".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".awb", ".caf", ".flac"}
     | {".m4a", ".m4b", ".mka", ".mkv", ".mov", ".mp2", ".mp3", ".mp4", ".nist", ".oga", ".ogg"}
@@ -30,6 +32,14 @@ def read_errors(path: PathName) -> Iterator[None]:
         raise FileAccessError(f"{path}: this is a folder. Name a file.") from error
     except OSError as error:
         raise FileAccessError(f"{path}: cannot read it: {error.strerror or error}.") from error
+
+
+def is_database(path: PathName) -> bool:
+    """Whether it is a SQLite file, as a speaker store is."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(len(_SQLITE_SIGNATURE)) == _SQLITE_SIGNATURE
 
 
 def listed_file(typed: str, folder: Path, place: str, missing: Missing | None = None) -> Path:

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from earwitness.core.errors import FileAccessError
-
-_SQLITE_SIGNATURE = b"SQLite format 3\0"
+from earwitness.formats.files import is_database
 
 
 @contextmanager
@@ -65,11 +64,10 @@ def check_output(
             return
         if any(Path(source).exists() and target.samefile(source) for source in inputs if source):
             raise FileAccessError(f"{path}: this is one of the inputs. Write to another file.")
-        with target.open("rb") as file:
-            if file.read(len(_SQLITE_SIGNATURE)) == _SQLITE_SIGNATURE:
-                raise FileAccessError(
-                    f"{path}: this is a database, such as a speaker store. Write to another file."
-                )
+        if is_database(target):
+            raise FileAccessError(
+                f"{path}: this is a database, such as a speaker store. Write to another file."
+            )
 
 
 def _is_stream(path: Path) -> bool:

@@ -35,9 +35,10 @@ class Clip:
 
     @classmethod
     def of(cls, segment: Segment) -> Self:
-        s, whole = segment, (segment.start, segment.end, segment.channel) == (0, None, None)
-        name = None if whole else f"{s.path} (segment '{s.id}')"
-        return cls(s.path, channel=s.channel, start=s.start, end=s.end, speech=s.speech, name=name)
+        s = segment
+        return cls(
+            s.path, channel=s.channel, start=s.start, end=s.end, speech=s.speech, name=s.name
+        )
 
     def read(self) -> Audio:
         audio = read_audio(

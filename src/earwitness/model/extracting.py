@@ -23,7 +23,7 @@ def extracted(
 ) -> Iterator[tuple[str, Floats]]:
     """Use the model's first system that has them, in the branch for the data's bandwidth."""
     with running(**options) as runner:
-        branch = model.branches[0 if is_wideband(data.items, runner) else -1]
+        branch = model.branches[model.choice(is_wideband(data.items, runner))]
         scorer = branch.scorer
         vectoriser = None if vectors is False else next(parts_of(scorer, Transformed), None)
         if vectors and not vectoriser:

@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from earwitness.core.errors import FileAccessError, StoreError
-from earwitness.formats.files import read_errors
 from earwitness.formats.output import write_errors
 
 FORMAT_VERSION = 1
@@ -37,13 +36,6 @@ def store_path(path: str | os.PathLike[str] | None) -> Path:
     if Path(path).is_dir():
         raise FileAccessError(f"{path or repr(path)}: this is a folder. Name the store's file.")
     return Path(path).expanduser()
-
-
-def is_database(path: str | os.PathLike[str]) -> bool:
-    if not Path(path).is_file():
-        return False
-    with read_errors(path), Path(path).open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
 
 
 def make_file(path: Path) -> None:
