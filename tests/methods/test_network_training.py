@@ -5,11 +5,14 @@ from msgspec.structs import replace
 torch = pytest.importorskip("torch", reason="needs the torch extra")
 
 from earwitness.core.errors import UnsuitableDataError  # noqa: E402
+from earwitness.methods.frontend.cepstra import filter_bank  # noqa: E402
+from earwitness.methods.frontend.spectra import mel_centres  # noqa: E402
 from earwitness.methods.network.learning.crops import Crops  # noqa: E402
 from earwitness.methods.network.learning.distortion import distort  # noqa: E402
 from earwitness.methods.network.learning.loop import train_network  # noqa: E402
 from earwitness.methods.network.learning.module import Embedder  # noqa: E402
 from earwitness.methods.network.learning.muon import orthogonalise  # noqa: E402
+from earwitness.methods.network.learning.voices import with_effort, with_pitch  # noqa: E402
 from earwitness.methods.network.settings import (  # noqa: E402
     Architecture,
     Distortion,
@@ -88,6 +91,43 @@ def test_a_simulated_telephone_empties_only_the_upper_band():
     centres = torch.linspace(100, 7600, 30)
     out = distort(Distortion(narrowband=1), torch.ones(8, 50, 30), centres).mean((0, 1))
     assert out[centres > 4300].max() < 1e-6 < 0.3 < out[(centres > 600) & (centres < 2500)].min()
+
+
+def vowel(pitch):
+    """The log energies of harmonics under formants at 600 and 1,800 Hz."""
+    hertz, times = np.arange(pitch, 3900, pitch)[:, None], np.arange(4000) / 8000
+    gains = 0.2 + np.exp(-(((hertz - 600) / 250) ** 2)) + np.exp(-(((hertz - 1800) / 300) ** 2))
+    samples = (gains * np.sin(2 * np.pi * hertz * times + hertz**2)).sum(axis=0)
+    return torch.from_numpy(filter_bank(samples.astype(np.float32), 8000, 40).coefficients)
+
+
+@pytest.mark.parametrize("factor", [0.88, 1.12])
+def test_a_changed_pitch_looks_like_the_same_vowel_spoken_at_that_pitch(factor):
+    centres = torch.tensor(mel_centres(40, 20, 4000), dtype=torch.float32)
+    spoken, wanted = vowel(200), vowel(200 * factor)
+    changed, same = with_pitch(
+        spoken.exp().expand(2, -1, -1), centres, torch.tensor([[factor], [1]])
+    )
+    assert (changed.log() - wanted).std() < 0.5 * (spoken - wanted).std()
+    assert torch.allclose(same.log(), spoken, atol=1e-3)
+
+
+def test_effort_brightens_loud_frames_and_dulls_faint_ones():
+    energies = torch.tensor([[[1.0, 1.0], [16.0, 16.0]]])
+    changed = with_effort(energies, torch.tensor([[0.0, 0.5]]))
+    assert changed.ravel().tolist() == pytest.approx([1, 0.5, 16, 32])
+
+
+@pytest.mark.parametrize("key", ["pitch", "effort"])
+def test_a_recipe_can_vary_the_voice_even_in_digital_silence(key):
+    plain = Distortion(babble=0, noise=0, response_db=0, narrowband=0)
+    centres = torch.tensor(mel_centres(40, 20, 4000), dtype=torch.float32)
+    energies = vowel(200).exp().repeat(4, 1, 1)
+    energies[:, :5] = 0
+    torch.manual_seed(0)
+    varied = distort(replace(plain, **{key: 0.1}), energies, centres)
+    assert varied.isfinite().all()
+    assert not torch.allclose(varied, distort(plain, energies, centres), rtol=0.05, atol=1e-3)
 
 
 def test_orthogonalising_evens_out_the_singular_values():

@@ -28,8 +28,13 @@ class Architecture(Settings):
 
 
 class Distortion(Settings):
-    """The fresh channel that each training crop gets, on its filter-bank energies."""
+    """The fresh session that each training crop gets, on its filter-bank energies.
 
+    ``pitch`` and ``effort`` are how far the voice strays, as deviations of natural logarithms.
+    """
+
+    pitch: Share = 0.0
+    effort: Share = 0.0
     babble: Share = 0.05
     babble_snr_db: tuple[float, float] = (10.0, 22.0)
     noise: Share = 0.3

@@ -1,10 +1,11 @@
-"""Channels simulated on filter-bank energies, cheaply enough for every crop to get its own."""
+"""Sessions simulated on filter-bank energies, cheaply enough for every crop to get its own."""
 
 import math
 
 import torch
 from torch import Tensor
 
+from earwitness.methods.network.learning.voices import with_effort, with_pitch
 from earwitness.methods.network.settings import Distortion
 
 _NEPERS_PER_DB = math.log(10) / 10
@@ -16,6 +17,11 @@ def distort(settings: Distortion, energies: Tensor, centres: Tensor) -> Tensor:
     """Distort energies of shape (batch, frames, bands), whose bands lie at ``centres`` Hz."""
     batch = len(energies)
     energies = energies / energies.mean((1, 2), keepdim=True)
+    if settings.pitch:
+        factors = torch.exp(settings.pitch * centres.new_empty(batch, 1).normal_())
+        energies = with_pitch(energies, centres, factors)
+    if settings.effort:
+        energies = with_effort(energies, _curves(batch, settings.effort, centres))
     # Pre-emphasis tilts the bands. Undoing it lets a ratio mean what it does on a waveform.
     emphasis = centres**2 + 80.0**2
     crowd = energies.roll(1, 0) + energies.roll(2, 0).flip(1) + energies.roll(3, 0)
@@ -62,10 +68,14 @@ def _add_noise(energies: Tensor, noise: Tensor, looks: Tensor) -> Tensor:
 
 def _response(batch: int, depth_db: float, centres: Tensor) -> Tensor:
     """Return smooth random gains of shape (batch, bands), of about ``depth_db`` deviation."""
+    return torch.exp(_curves(batch, _NEPERS_PER_DB * depth_db, centres))
+
+
+def _curves(batch: int, deviation: float, centres: Tensor) -> Tensor:
     orders = torch.arange(1, _RIPPLES + 1, device=centres.device)[:, None]
     ripples = torch.cos(math.pi * orders * (centres / centres[-1]).sqrt()) / orders.sqrt()
-    curve = centres.new_empty(batch, _RIPPLES).normal_() @ ripples / ripples.norm(dim=0).mean()
-    return torch.exp(_NEPERS_PER_DB * depth_db * curve)
+    curves: Tensor = centres.new_empty(batch, _RIPPLES).normal_() @ ripples
+    return deviation * (curves / ripples.norm(dim=0).mean())
 
 
 def _telephone(batch: int, centres: Tensor) -> Tensor:
