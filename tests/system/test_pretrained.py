@@ -69,6 +69,24 @@ def test_a_long_clip_is_embedded_in_parts():
     assert lengths == [1800] * 5
 
 
+@pytest.mark.parametrize("telephone", [False, True])
+def test_on_the_telephone_the_empty_bands_say_nothing_about_the_clip(telephone):
+    heard = []
+
+    class Listening(Embedder):
+        def __call__(self, frames):
+            heard.append(frames)
+            return frames.std(axis=0)
+
+    base = FrontEnd(sample_rate=16000, sad=NoDetection(), telephone=telephone)
+    for voice in (1, 2):
+        Pretrained().frontend(base, Listening(), "3d-speaker").frames(Audio(speak(voice), 16000))
+    _, first, _, second = heard  # each front end took its signature first
+    shared = np.flatnonzero((first == second).all(axis=0))
+    assert shared.tolist() == (list(range(57, 80)) if telephone else [])
+    assert first.std(axis=0).min() > 0.1
+
+
 def test_a_network_is_recognised_by_what_it_computes(compare, tiny_network, tmp_path):
     expected = compare("--network", tiny_network, "--json").json["score"]
     export = write_network(tmp_path / "export.onnx", names=("feature", "out"))

@@ -5,6 +5,7 @@ As a front end's output, an embedding is cached like any frames.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -14,9 +15,10 @@ from earwitness.core.arrays import Floats, Mask
 from earwitness.core.audio import Audio
 from earwitness.core.errors import TooLittleSpeechError
 from earwitness.core.spooling import block_rows, blocks, joined
-from earwitness.core.structure import Settings, Unstored
+from earwitness.core.structure import Positive, Settings, Unstored
 from earwitness.methods.frontend.cepstra import Statics, filter_bank, in_blocks
 from earwitness.methods.frontend.frontend import WIDEBAND_RATE, FrontEnd
+from earwitness.methods.frontend.spectra import FRAMES_PER_SECOND, mel_centres
 from earwitness.methods.gmm.aligner import Features
 from earwitness.methods.utterance import Utterance
 
@@ -52,13 +54,29 @@ def network_input(samples: Floats, toolkit: Toolkit) -> Floats:
     return filter_bank(samples * scale, WIDEBAND_RATE, BANDS, window=window).coefficients
 
 
-def unit_embedding(embedder: Embedder, log_energies: Floats) -> Floats:
+@cache
+def hiss(above_hz: float, toolkit: Toolkit) -> Floats:
+    """The log energies of white noise in the bands above a frequency, the same every time."""
+    count = (_FRAMES_AT_ONCE + 2) * WIDEBAND_RATE // FRAMES_PER_SECOND
+    # Unlike a Generator's, this stream is the same in every NumPy release.
+    samples = np.random.RandomState(0).uniform(-1, 1, count).astype(np.float32)
+    return network_input(samples, toolkit)[:, mel_centres(BANDS, 20, WIDEBAND_RATE / 2) > above_hz]
+
+
+def unit_embedding(embedder: Embedder, log_energies: Floats, top: Floats | None = None) -> Floats:
+    """``top`` takes the place of as many of the highest bands as it has."""
+
+    def prepared(part: Floats) -> Floats:
+        if top is not None:
+            part = np.hstack([part[:, : BANDS - top.shape[1]], top[: len(part)]])
+        return np.asarray(part - part.mean(axis=0))
+
     frames = log_energies
     if len(frames) < _FEWEST_FRAMES:
         frames = np.resize(frames, (_FEWEST_FRAMES, BANDS))
     places = np.array_split(np.arange(len(frames)), -(-len(frames) // _FRAMES_AT_ONCE))
     parts = (frames[place[0] : place[-1] + 1] for place in places)
-    vectors = np.stack([embedder(part - part.mean(axis=0)) for part in parts])
+    vectors = np.stack([embedder(prepared(part)) for part in parts])
     mean = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(axis=0)
     return np.asarray(mean / np.linalg.norm(mean), np.float32)
 
@@ -76,6 +94,7 @@ class PretrainedFrontEnd(FrontEnd):
     toolkit: Toolkit = "3d-speaker"
     signature: tuple[float, ...] = ()
     embedder: Embedder = Embedder()
+    hiss_above_hz: float | None = None
 
     def frames(self, audio: Audio) -> Floats:
         """Return the unit-length embedding, of shape (1, dim)."""
@@ -85,7 +104,9 @@ class PretrainedFrontEnd(FrontEnd):
         kept = speech if audio.speech else _widened(speech)
         marks = np.split(kept, range(block_rows(energies), len(kept), block_rows(energies)))
         frames = joined(part[own] for part, own in zip(blocks(energies), marks, strict=True))
-        return unit_embedding(self.embedder, frames)[None]
+        edge = self.hiss_above_hz if self.telephone else None
+        top = hiss(edge, self.toolkit) if edge else None
+        return unit_embedding(self.embedder, frames, top)[None]
 
     def _statics(self, heard: Audio, samples: Floats) -> Statics:
         def analyse(part: Floats) -> Statics:
@@ -109,9 +130,14 @@ class PretrainedVectors:
 
 
 class Pretrained(Settings, tag_field="kind", tag="pretrained"):
-    """``toolkit`` names what trained the network, for a file whose metadata does not."""
+    """``toolkit`` names what trained the network, for a file whose metadata does not.
+
+    In telephone audio, noise fills the bands from ``hiss_above_hz`` up. They would otherwise hold
+    what leaks from below, which a network for wideband audio takes for part of the voice.
+    """
 
     toolkit: Toolkit | None = None
+    hiss_above_hz: Positive | None = 3500.0
 
     def frontend(self, base: FrontEnd, embedder: Embedder, toolkit: Toolkit) -> PretrainedFrontEnd:
         return PretrainedFrontEnd(
@@ -119,4 +145,5 @@ class Pretrained(Settings, tag_field="kind", tag="pretrained"):
             toolkit=toolkit,
             signature=tuple(signature(embedder).astype(float).round(4).tolist()),
             embedder=embedder,
+            hiss_above_hz=self.hiss_above_hz,
         )
