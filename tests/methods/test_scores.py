@@ -124,6 +124,22 @@ def test_mixed_bandwidths_get_an_offset_of_their_own():
     assert calibrator.mixed_offset == pytest.approx(2, abs=0.1)  # the slope times the shift
 
 
+def test_the_noise_level_counts_only_when_asked_and_only_until_speech_is_clean():
+    rng, is_target = np.random.default_rng(0), np.arange(60000) % 5 == 0
+    snr_db, seconds = rng.uniform(10, 40, 60000), np.full((2, 60000), 9)
+    scores = rng.normal(size=60000) + snr_db / 15 * is_target
+    training = Evidence(scores, *seconds, snr_db, np.zeros(60000, bool))
+    trials = Evidence(np.zeros(3), *seconds[:, :3], np.array([15, 30, 38]), False)
+
+    def steps(settings, by_noise):
+        return np.diff(settings.fit(training, is_target, by_noise=by_noise).llrs(trials))
+
+    assert (steps(Calibration(), False) == 0).all()
+    assert (steps(Calibration(), True) < -0.5).all()  # the true LLR of 0 is −(dB / 15)² / 2
+    noisy, clean = steps(Calibration(clean_db=30), True)
+    assert noisy < -0.5 < clean == 0
+
+
 @pytest.mark.parametrize("rate", [0.05, 0.01, 0.002])
 def test_a_false_accept_rate_holds_on_new_trials_of_any_duration(rate):
     training, is_target, _ = trials_whose_separation_grows_with_duration(0)

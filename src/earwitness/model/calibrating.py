@@ -134,7 +134,11 @@ def calibrated(
     first, second = np.sort([sessions[pairs.models], sessions[pairs.tests]], axis=0)
     meetings = first * len(sessions) + second
     independent = len(np.unique(meetings[is_target])), len(np.unique(meetings[~is_target]))
-    return replace(branch, scorer=scorer, calibrator=settings.fit(evidence, is_target, independent))
+    # In recordings as they are, the noise level would only name the speaker. On the telephone it
+    # lets more impostors in on the noisiest lines.
+    by_noise = branch.wideband and settings.copies > 0
+    calibrator = settings.fit(evidence, is_target, independent, by_noise=by_noise)
+    return replace(branch, scorer=scorer, calibrator=calibrator)
 
 
 def _takes(branch: Branch, segments: Sequence[Segment], settings: Calibration) -> list[Take]:

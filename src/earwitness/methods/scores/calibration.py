@@ -8,8 +8,9 @@ import numpy as np
 
 from earwitness.core.arrays import Floats, Mask
 from earwitness.core.errors import UnsuitableDataError
-from earwitness.core.structure import Natural, Settings
+from earwitness.core.structure import Natural, Positive, Settings
 from earwitness.methods.augment.plan import Channels
+from earwitness.methods.frontend.loudness import FAINT
 from earwitness.methods.frontend.quality import DECISION_SECONDS
 from earwitness.methods.scores.logistic import Affine, fit_logistic
 
@@ -84,24 +85,32 @@ class Calibration(Settings):
     """``durations`` lets the slope and the offset depend on the seconds of speech.
 
     With ``copies``, four cuts in five pass through one of that many draws of ``channels``.
-    The noise level then counts too; in recordings as they are, it would only name the speaker.
+    Where the noise level counts, speech more than ``clean_db`` above its pauses is all alike.
     """
 
     durations: bool = True
     copies: Natural = 0
     channels: Channels = Channels()
+    clean_db: Positive = FAINT
 
     def fit(
-        self, evidence: Evidence, is_target: Mask, independent: tuple[int, int] | None = None
+        self,
+        evidence: Evidence,
+        is_target: Mask,
+        independent: tuple[int, int] | None = None,
+        *,
+        by_noise: bool = False,
     ) -> Calibrator:
         """``independent`` counts the distinct target and non-target comparisons among the trials.
 
         N of them cannot show that an error is rarer than 1 in N, which bounds the LLR.
+        ``by_noise`` lets the slope and the offset depend on the noise level too.
         """
         targets, nontargets = independent or (int(is_target.sum()), int((~is_target).sum()))
         both = np.r_[evidence.enrolment_seconds, evidence.test_seconds]
         seconds = _range(both.clip(DECISION_SECONDS)) if self.durations else _IGNORED
-        snr_db = _range(np.percentile(evidence.snr_db, [1, 99])) if self.copies else _IGNORED
+        usual_db = np.percentile(evidence.snr_db, [1, 99]).clip(max=self.clean_db)
+        snr_db = _range(usual_db) if by_noise else _IGNORED
         terms, scores = _side_terms(evidence, seconds, snr_db), evidence.scores[:, None]
         inputs = np.hstack(
             [scores, scores * terms[:, :_SLOPE_TERMS], terms, evidence.mixed[:, None]]
