@@ -62,7 +62,7 @@ def test_a_model_of_format_1_gives_the_score_it_gave_when_it_was_stored():
     assert (result.score, result.llr) == pytest.approx((6.4938, 3.2398), abs=0.01)
 
 
-@pytest.mark.parametrize(("name", "most"), [("default", 0.11), ("neural", 0.04)])
+@pytest.mark.parametrize(("name", "most"), [("default", 0.095), ("neural", 0.04)])
 def test_a_bundled_model_is_accurate_and_calibrated_on_real_speech(name, most, shared):
     network = shared / "models/campplus.onnx" if name == "neural" else None
     dev = shared / "corpus/dev"

@@ -20,10 +20,10 @@ class ErrorRate:
 
 
 BUNDLED = (
-    ErrorRate("Wideband", 10, eer=0.0423, false_accepts=0.0001, misses=0.248),
-    ErrorRate("Wideband", 3, eer=0.0957, false_accepts=0.0010, misses=0.524),
-    ErrorRate("Telephone", 10, eer=0.1144, false_accepts=0.0089, misses=0.392),
-    ErrorRate("Telephone", 3, eer=0.1749, false_accepts=0.0059, misses=0.704),
+    ErrorRate("Wideband", 10, eer=0.0384, false_accepts=0.0000, misses=0.248),
+    ErrorRate("Wideband", 3, eer=0.0842, false_accepts=0.0005, misses=0.499),
+    ErrorRate("Telephone", 10, eer=0.0993, false_accepts=0.0051, misses=0.400),
+    ErrorRate("Telephone", 3, eer=0.1657, false_accepts=0.0041, misses=0.715),
 )
 
 
