@@ -74,8 +74,8 @@ def _response(batch: int, depth_db: float, centres: Tensor) -> Tensor:
 def _curves(batch: int, deviation: float, centres: Tensor) -> Tensor:
     orders = torch.arange(1, _RIPPLES + 1, device=centres.device)[:, None]
     ripples = torch.cos(math.pi * orders * (centres / centres[-1]).sqrt()) / orders.sqrt()
-    curves: Tensor = centres.new_empty(batch, _RIPPLES).normal_() @ ripples
-    return deviation * (curves / ripples.norm(dim=0).mean())
+    typical: Tensor = ripples.norm(dim=0).mean()
+    return deviation * (centres.new_empty(batch, _RIPPLES).normal_() @ ripples / typical)
 
 
 def _telephone(batch: int, centres: Tensor) -> Tensor:
