@@ -114,7 +114,8 @@ def test_it_identifies_compares_and_forgets_from_files(page, enrolled):
     expect(page.get_by_role("alert")).to_contain_text("not the service’s")
     page.get_by_label("Token").fill(TOKEN)
     press(page, "Unlock")
-    expect(page.get_by_role("row", name="Clean, 3").get_by_role("cell").first).to_have_text("10 %")
+    expect(page.get_by_role("row", name="Clean, 3").get_by_role("cell").first).to_have_text("8 %")
+    expect(page.get_by_role("row", name="Clean, 10")).to_contain_text("< 0.01 %")
 
     page.get_by_label("Name", exact=True).fill("john")
     give(page, "enrolment-clips", example("john-3"))

@@ -29,8 +29,9 @@ async function unlock() {
 }
 
 function showRates({ model, error_rates: rates }) {
-  const cell = (share) =>
-    html("td", {}, `${Number((100 * share).toPrecision(share < 0.1 ? 1 : 2))}\u00a0%`);
+  const rounded = (share) => Number((100 * share).toPrecision(share < 0.1 ? 1 : 2));
+  // A rate too small to have been measured is no promise of none.
+  const cell = (share) => html("td", {}, `${rounded(share) || "<\u00a00.01"}\u00a0%`);
   const row = (rate) =>
     html(
       "tr",
