@@ -58,7 +58,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         base = earwitness.Store(Path(folder, "base"), model=args.model, network=args.network)
         base.create()
-        for others in [[], crowd][: 2 - args.no_crowd]:
+        for others in [[]] if args.no_crowd else [[], crowd]:
             enrol(base, others)
             known, strangers = [], []
             for half in (ordered[::2], ordered[1::2]):

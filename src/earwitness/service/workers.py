@@ -24,10 +24,8 @@ _heard: ContextVar[list[str]] = ContextVar("heard")
 class Workers:
     def __init__(self) -> None:
         cores = os.cpu_count() or 1
-        self._turns, self._places = (
-            anyio.Semaphore(cores),
-            anyio.CapacityLimiter(cores + _SPARE_THREADS),
-        )
+        self._turns = anyio.Semaphore(cores)
+        self._places = anyio.CapacityLimiter(cores + _SPARE_THREADS)
 
     async def reply(self, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """Return what ``work`` does, with ``warnings`` if it gave any."""

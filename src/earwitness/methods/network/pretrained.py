@@ -55,7 +55,7 @@ def network_input(samples: Floats, toolkit: Toolkit) -> Floats:
 
 
 @cache
-def hiss(above_hz: float, toolkit: Toolkit) -> Floats:
+def _hiss(above_hz: float, toolkit: Toolkit) -> Floats:
     """The log energies of white noise in the bands above a frequency, the same every time."""
     count = (_FRAMES_AT_ONCE + 2) * WIDEBAND_RATE // FRAMES_PER_SECOND
     # Unlike a Generator's, this stream is the same in every NumPy release.
@@ -105,7 +105,7 @@ class PretrainedFrontEnd(FrontEnd):
         marks = np.split(kept, range(block_rows(energies), len(kept), block_rows(energies)))
         frames = joined(part[own] for part, own in zip(blocks(energies), marks, strict=True))
         edge = self.hiss_above_hz if self.telephone else None
-        top = hiss(edge, self.toolkit) if edge else None
+        top = _hiss(edge, self.toolkit) if edge else None
         return unit_embedding(self.embedder, frames, top)[None]
 
     def _statics(self, heard: Audio, samples: Floats) -> Statics:

@@ -109,8 +109,9 @@ class Calibration(Settings):
         targets, nontargets = independent or (int(is_target.sum()), int((~is_target).sum()))
         both = np.r_[evidence.enrolment_seconds, evidence.test_seconds]
         seconds = _range(both.clip(DECISION_SECONDS)) if self.durations else _IGNORED
-        usual_db = np.percentile(evidence.snr_db, [1, 99]).clip(max=self.clean_db)
-        snr_db = _range(usual_db) if by_noise else _IGNORED
+        snr_db = _IGNORED
+        if by_noise:
+            snr_db = _range(np.percentile(evidence.snr_db, [1, 99]).clip(max=self.clean_db))
         terms, scores = _side_terms(evidence, seconds, snr_db), evidence.scores[:, None]
         inputs = np.hstack(
             [scores, scores * terms[:, :_SLOPE_TERMS], terms, evidence.mixed[:, None]]
