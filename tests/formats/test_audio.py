@@ -44,7 +44,7 @@ def encoded(container, codec, rate, *, video=False, seconds=2.0, **options):
         if video:
             pictures = output.add_stream("libvpx", rate=1, width=16, height=16)
         stream = output.add_stream(codec, rate=rate, layout="mono")
-        stream.bit_rate = 32000
+        stream.cctx.bit_rate = 32000
         frame = av.AudioFrame.from_ndarray(tone(rate, seconds)[None], "flt", "mono")
         frame.rate, frame.pts = rate, 0
         for picture in [av.VideoFrame(16, 16, "yuv420p") for _ in range(4)] if video else []:

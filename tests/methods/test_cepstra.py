@@ -127,5 +127,6 @@ def test_a_constant_track_normalises_to_zero():
 @pytest.mark.parametrize("window", [None, 101])
 def test_heq_and_warping_map_ranks_with_ties_averaged(window):
     size = window or 400
-    expected = [norm.ppf((rankdata(w.round(1), axis=0)[t] - 0.5) / size) for t, w in windows(size)]
+    ranks = np.array([rankdata(w.round(1), axis=0)[t] for t, w in windows(size)], np.float64)
+    expected = norm.ppf((ranks - 0.5) / size)
     assert_allclose(gaussianise(TRACKS.round(1), window), expected, atol=1e-6)

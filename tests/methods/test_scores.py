@@ -78,7 +78,7 @@ def test_logistic_regression_equals_scikit_learns(prior):
     inputs = rng.normal(size=(3000, 2)) * [1, 40] + is_target[:, None] * [2, 20] + 7
     standard = (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
     weights = np.where(is_target, prior / 300, (1 - prior) / 2700)
-    theirs = LogisticRegression(C=1e4, tol=1e-10).fit(standard, is_target, weights)
+    theirs = LogisticRegression(alpha=1e-4, tol=1e-10).fit(standard, is_target, weights)
     expected = theirs.decision_function(standard) - np.log(prior / (1 - prior))
     assert_allclose(fit_logistic(inputs, is_target, prior).apply(inputs), expected, atol=1e-4)
 

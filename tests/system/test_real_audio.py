@@ -36,7 +36,7 @@ def encoded(samples, rate, container, codec, bit_rate, **options):
     file = io.BytesIO()
     with av.open(file, "w", format=container, options=options) as output:
         stream = output.add_stream(codec, rate=rate, layout="mono")
-        stream.bit_rate = bit_rate
+        stream.cctx.bit_rate = bit_rate
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
         frame.rate, frame.pts = rate, 0
         output.mux([*stream.encode(frame), *stream.encode(None)])
@@ -80,7 +80,8 @@ FORMS = {
     "44.1 kHz": lambda x: written(at(44100, x), 44100),
     "24-bit FLAC": lambda x: written(at(22050, x), 22050, "PCM_24", "FLAC"),
     "float at 96 kHz": lambda x: written(at(96000, x), 96000, "FLOAT"),
-    "MP3": lambda x: encoded(at(44100, x), 44100, "mp3", "libmp3lame", 128_000),
+    # PyAV's MP3 encoder fails on this speech at 128 kbit/s.
+    "MP3": lambda x: encoded(at(44100, x), 44100, "mp3", "libmp3lame", 96_000),
     "M4A": lambda x: encoded(at(44100, x), 44100, "ipod", "aac", 96_000),
     "live WebM": lambda x: encoded(at(48000, x), 48000, "webm", "libopus", 64_000, live="1"),
     "streamed WAV": streamed,

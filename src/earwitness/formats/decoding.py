@@ -22,7 +22,7 @@ from earwitness.formats.samples import check_size, checked_rate, within_full_sca
 _CONTAINERS = "aac,aiff,amr,asf,au,avi,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,wav,wv"
 _RAW_ENCODINGS = ("s16le", "s16be", "s24le", "s32le", "f32le", "s8", "u8", "mulaw", "alaw")
 # By default FFmpeg spends longer searching a WAV for hidden codecs than decoding it.
-_OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1", "max_size": "8192"}
+_OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1"}
 _BATCH_SAMPLES = 1 << 17
 # These come in tiny packets, which mean the same when joined.
 _PLAIN_PCM = ("pcm_mulaw", "pcm_alaw", "pcm_s16le", "pcm_s16be")
@@ -47,10 +47,11 @@ def decode_file(
             promised = 0.0
             if not raw_format and not headers.has_placeholder_length(head):
                 promised = _stated_seconds(container, stream)
-            check_size(promised * stream.rate, stream.channels, stream.rate, name, longest)
+            codec = stream.cctx
+            check_size(promised * codec.rate, codec.channels, codec.rate, name, longest)
             track = _Track(container, stream, name, longest)
             samples, rate = track.read()
-            lossless = stream.codec_context.name.startswith(("pcm_", "flac"))
+            lossless = codec.name.startswith(("pcm_", "flac"))
     except (av.FFmpegError, _Unreadable) as error:
         raise AudioError(f"{name}: {headers.why_unreadable(head)}") from error
 
@@ -81,16 +82,14 @@ class _Nameless:
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         try:
             return self._file.seek(offset, whence)
-        except (OSError, ValueError, OverflowError):
+        except OSError, ValueError, OverflowError:
             return -1  # damaged headers point anywhere; FFmpeg copes with a refusal
 
 
 def _open(file: IO[bytes], raw_format: str | None) -> InputContainer:
     encoding, options = _raw_options(raw_format) if raw_format else (None, {})
     options |= _OPTIONS | {"format_whitelist": encoding or _CONTAINERS}
-    return av.open(
-        _Nameless(file), "r", format=encoding, container_options=options, metadata_errors="replace"
-    )
+    return av.open(_Nameless(file), "r", format=encoding, container_options=options)
 
 
 def _raw_options(raw_format: str) -> tuple[str, dict[str, str]]:
@@ -109,9 +108,9 @@ def _audio_track(container: InputContainer, name: str) -> av.AudioStream:
     if not container.streams.audio:
         raise AudioError(f"{name}: the file has no audio track.")
     stream = container.streams.audio[0]
-    if not (stream.codec_context and stream.channels and stream.rate):
+    if not (stream.cctx and stream.cctx.channels and stream.cctx.rate):
         raise _Unreadable
-    checked_rate(stream.rate, name)
+    checked_rate(stream.cctx.rate, name)
     return stream
 
 
@@ -177,7 +176,7 @@ class _Track:
                 yield batch
 
     def _frames(self) -> Iterator[av.AudioFrame]:
-        codec, packets, count = self._stream.codec_context, self._packets(), 0
+        codec, packets, count = self._stream.cctx, self._packets(), 0
         if codec.name in _PLAIN_PCM:
             packets = _merged(packets)
         for packet in packets:
@@ -192,7 +191,7 @@ class _Track:
     def _packets(self) -> "Iterator[av.Packet[Any]]":
         try:
             yield from self._container.demux(self._stream)
-        except (av.FFmpegError, IndexError):  # IndexError: PyAV met a track that the header lacks
+        except av.FFmpegError, IndexError:  # IndexError: PyAV met a track that the header lacks
             self.damaged += 1
 
 
@@ -208,6 +207,6 @@ def _samples(frame: av.AudioFrame) -> Floats:
 
 def _rate_before_opus(stream: av.AudioStream) -> int | None:
     """Opus always decodes at 48 kHz, but its header keeps the rate that went in."""
-    header = stream.codec_context.extradata or b""
+    header = stream.cctx.extradata or b""
     rate = int.from_bytes(header[12:16], "little") if header.startswith(b"OpusHead") else 0
     return rate if rate >= 8000 else None

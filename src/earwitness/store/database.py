@@ -54,7 +54,8 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
     """All or nothing, and on the disk when the block ends. Writers take turns."""
     uri = f"{path.absolute().as_uri()}?mode=rw"
     try:
-        with closing(sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, uri=True)) as db:
+        connection = sqlite3.connect(uri, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
+        with closing(connection) as db:
             db.execute("PRAGMA trusted_schema = OFF")
             if write:
                 db.execute("PRAGMA secure_delete = ON")

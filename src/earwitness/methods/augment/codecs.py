@@ -64,6 +64,6 @@ def _encode(samples: Floats, rate: int, codec: _Codec, bit_rate: int) -> bytes:
     coded = io.BytesIO()
     with av.open(coded, "w", format=codec.container) as container:
         stream = cast(av.AudioStream, container.add_stream(codec.encoder, rate, options))
-        stream.layout, stream.bit_rate = "mono", bit_rate
+        stream.cctx.layout, stream.cctx.bit_rate = "mono", bit_rate
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return coded.getvalue()
