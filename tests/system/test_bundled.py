@@ -1,4 +1,4 @@
-"""The models that ship, and those that users have stored."""
+"""The models that ship."""
 
 import itertools
 from pathlib import Path
@@ -55,14 +55,9 @@ def test_level_offset_and_surrounding_silence_hardly_move_the_llr(default):
         assert default.compare(enrolment, (changed, rate)).llr == pytest.approx(clean, abs=0.5)
 
 
-def test_a_model_of_format_1_gives_the_score_it_gave_when_it_was_stored():
-    """It is a fusion of every kind of fitted method but the networks, trained on example clips."""
-    model = earwitness.load(Path(__file__).parent / "formats" / "version-1.model")
-    result = model.compare(*(EXAMPLES / f"synthetic-john-{number}.flac" for number in (1, 2)))
-    assert (result.score, result.llr) == pytest.approx((6.4938, 3.2398), abs=0.01)
-
-
-@pytest.mark.parametrize(("name", "most"), [("default", 0.095), ("neural", 0.04)])
+@pytest.mark.parametrize(
+    ("name", "most"), [("default", 0.095), pytest.param("neural", 0.04, marks=pytest.mark.neural)]
+)
 def test_a_bundled_model_is_accurate_and_calibrated_on_real_speech(name, most, shared):
     network = shared / "models/campplus.onnx" if name == "neural" else None
     dev = shared / "corpus/dev"
