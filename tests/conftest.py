@@ -1,3 +1,5 @@
+import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -5,6 +7,12 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests load ONNX Runtime themselves
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("neural") and not find_spec("onnxruntime"):
+        pytest.skip("needs the neural extra, and so Python 3.14")
 
 
 @pytest.fixture(scope="session")

@@ -45,7 +45,7 @@ def scheduler(folder):
             try:
                 address = json.loads((folder / "scheduler.json").read_text())["address"]
                 break
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 time.sleep(0.05)
         yield address, child
 
@@ -92,6 +92,7 @@ def test_a_cluster_trains_the_same_bytes_from_relative_paths(
     assert not list(tmp_path.glob("there-cache/*/task-*"))
 
 
+@pytest.mark.neural
 def test_workers_run_a_pretrained_network_named_by_a_relative_path(
     address, background, unseen, tiny_network, tmp_path, monkeypatch
 ):

@@ -3,10 +3,8 @@ import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import huggingface_hub
 import kaldi_native_fbank as knf
 import numpy as np
-import onnxruntime
 import pytest
 from networks import write_network
 from voices import speak
@@ -17,6 +15,11 @@ from earwitness.methods.frontend.detection import NoDetection
 from earwitness.methods.frontend.frontend import FrontEnd
 from earwitness.methods.network.pretrained import Embedder, Pretrained, signature, unit_embedding
 from earwitness.model import onnx
+
+onnxruntime = pytest.importorskip(
+    "onnxruntime", reason="needs the neural extra, and so Python 3.14"
+)
+huggingface_hub = pytest.importorskip("huggingface_hub")
 
 QUICK = {"augmentation.copies": 1, "narrowband": False}
 

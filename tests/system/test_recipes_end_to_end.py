@@ -37,7 +37,8 @@ OPTIONS = [
 
 @pytest.mark.parametrize(
     ("recipe", "settings"),
-    [(name, {}) for name in builtin_recipes() if name != "external"] + OPTIONS,
+    [(name, {}) for name in builtin_recipes() if name not in ("external", "neural")]
+    + [pytest.param("neural", {}, marks=pytest.mark.neural), *OPTIONS],
     ids=lambda value: value if isinstance(value, str) else ",".join(value),
 )
 def test_it_trains_calibrates_saves_and_gives_one_score_by_every_route(

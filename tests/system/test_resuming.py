@@ -104,10 +104,10 @@ def test_training_computes_each_vector_once(background, tmp_path, monkeypatch):
     assert len(keys) == len(set(keys)) > 0
 
 
+@pytest.mark.neural
 def test_remembered_stages_keep_their_pretrained_network(
     background, unseen, tiny_network, tmp_path, stages
 ):
-    pytest.importorskip("onnxruntime")
     settings = {"augmentation.copies": 0, "excerpts.seconds": [3], "narrowband": False}
     scores = set()
     for _ in range(2):

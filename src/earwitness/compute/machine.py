@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from typing import Any
 
 from earwitness.compute.remote import Outcome, outcome_of
+from earwitness.core.errors import InputError
 from earwitness.core.work import Item, Result, ahead
 
 # Starting a process costs most of a second, in imports.
@@ -17,7 +18,14 @@ _IDLE_SECONDS = 60
 
 
 class Machine:
-    def __init__(self, jobs: int) -> None:
+    def __init__(self, jobs: int | None) -> None:
+        """None takes every core."""
+        if jobs is None:
+            from loky import cpu_count  # knows about containers' quotas
+
+            jobs = int(cpu_count())
+        if jobs < 1:
+            raise InputError(f"jobs: {jobs} is not a number of workers. Give 1 or more.")
         self._jobs, self._threads = jobs, ThreadPoolExecutor(jobs)
         self._processes: Any = None
         self._idle_processes = threading.Semaphore(0)
@@ -74,7 +82,7 @@ class Machine:
         from multiprocessing import current_process
 
         # Unlike multiprocessing, loky does not run the caller's script again.
-        from joblib.externals.loky import ProcessPoolExecutor
+        from loky import ProcessPoolExecutor
 
         if count < 1 or current_process().daemon:  # a daemon may have no children
             return

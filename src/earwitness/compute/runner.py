@@ -13,7 +13,6 @@ from threadpoolctl import ThreadpoolController
 from earwitness.compute.cache import MISSING, Cache, as_stored
 from earwitness.compute.machine import Machine
 from earwitness.compute.progress import tracked
-from earwitness.core.errors import InputError
 from earwitness.core.segments import Segment, Segments
 from earwitness.core.structure import fingerprint
 from earwitness.core.work import Item, Result
@@ -109,8 +108,6 @@ def running(
     scheduler: str | None = None,
     skip_bad: bool = False,
 ) -> Iterator[Runner]:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs: {jobs} is not a number of workers. Give 1 or more.")
     store, start = Cache.inside(cache), time.time()
     changed = store.folder.stat().st_mtime_ns
     with closing(_workers(jobs, scheduler, store)) as workers, single_threaded_blas():
@@ -125,8 +122,4 @@ def _workers(jobs: int | None, scheduler: str | None, cache: Cache) -> Workers:
         from earwitness.compute.cluster import Cluster
 
         return Cluster(scheduler, cache)
-    if jobs is None:
-        from joblib import cpu_count  # knows about containers' quotas
-
-        jobs = int(cpu_count())
     return Machine(jobs)

@@ -73,7 +73,7 @@ def parse_override(text: str) -> tuple[str, Any]:
         return key, value
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return key, {"true": True, "false": False}.get(value.lower(), value)
 
 

@@ -1,10 +1,11 @@
 """Enrolling a whole data set, without the cache and without stopping at a bad file."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
+from earwitness.compute.machine import Machine
 from earwitness.compute.progress import tracked
 from earwitness.compute.runner import single_threaded_blas
 from earwitness.core.errors import (
@@ -46,17 +47,17 @@ class BulkEnrolment:
 def enrol_dataset(
     enroller: Enroller, data: DataSource, jobs: int | None, progress: bool
 ) -> BulkEnrolment:
-    from joblib import Parallel, delayed
-
     data = read_dataset(data, missing_ok=True)
     data.require_speakers()
     speakers: dict[str, list[Segment]] = {}
     for segment in data:
         speakers.setdefault(segment.speaker, []).append(segment)
-    enrol = delayed(partial(_enrol_speaker, enroller))
-    with single_threaded_blas():
-        run = Parallel(jobs or -1, require="sharedmem", return_as="generator")
-        results = run(enrol(name, segments) for name, segments in speakers.items())
+    with closing(Machine(jobs)) as workers, single_threaded_blas():
+        results = workers.map(
+            lambda name: _enrol_speaker(enroller, name, speakers[name]),
+            [*speakers],
+            holds_gil=False,
+        )
         outcomes = list(tracked(results, len(speakers), "Enrolling") if progress else results)
     return BulkEnrolment(
         tuple(speaker for speaker, _ in outcomes if speaker),
@@ -75,7 +76,7 @@ def _enrol_speaker(
     clips: list[Utterance] = []
     try:
         enroller.check(checked_name(name), len(segments))
-    except (FileAccessError, StoreError):
+    except FileAccessError, StoreError:
         raise
     except InputError as error:
         note(error)
