@@ -4,12 +4,9 @@ import resource
 import time
 import tracemalloc
 from collections.abc import Callable
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
-def timed(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
+def timed[Result](work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
     """The CPU seconds of the best of a few runs, child processes included, and the result."""
 
     def now() -> float:

@@ -9,7 +9,7 @@ from earwitness.cli import options, score_options
 from earwitness.cli.printing import report_written, show
 from earwitness.core.costs import NIST_2006, Costs
 
-Lengths = Annotated[
+type Lengths = Annotated[
     list[str] | None,
     Option(metavar="SECONDS|full", show_default="10", help="This side's length; may be repeated."),
 ]

@@ -20,7 +20,7 @@ FalseAcceptRate = Annotated[
 ]
 
 
-def verdict(result: "Comparison", accepted: str, rejected: str) -> str:
+def verdict(result: Comparison, accepted: str, rejected: str) -> str:
     if result.llr is None:
         lines = [
             f"Score {result.score:.3f}",
@@ -35,7 +35,7 @@ def verdict(result: "Comparison", accepted: str, rejected: str) -> str:
     return "\n".join(lines)
 
 
-def ranking(result: "Identification") -> str:
+def ranking(result: Identification) -> str:
     names = [printable(candidate.speaker) for candidate in result.candidates]
     width = max(map(len, names), default=0)
     lines = [f"Identified as {names[0]}" if result.speaker else "Unknown speaker"]

@@ -77,7 +77,7 @@ SkipBad = Annotated[
 @contextmanager
 def batch(
     jobs: int | None, cache: str | None, scheduler: str | None, skip_bad: bool
-) -> Iterator[tuple["RunOptions", dict[str, Any]]]:
+) -> Iterator[tuple[RunOptions, dict[str, Any]]]:
     """Yield the library's options, and the part of a JSON reply that lists what gets left out."""
     from earwitness.compute.bad_recordings import LeftOutWarning
 
@@ -102,7 +102,7 @@ def clips(
     end: list[float] | None,
     raw_format: list[str] | None,
     speech_labels: list[str] | None,
-) -> list["Clip"]:
+) -> list[Clip]:
     from earwitness.formats.labels import read_speech_labels
     from earwitness.model.clips import clips_of
 
@@ -114,7 +114,7 @@ def clips(
 
 def dataset(
     path: str, speech_labels: str | None = None, skip_bad: bool = False
-) -> tuple["Segments", list[Path]]:
+) -> tuple[Segments, list[Path]]:
     """Read a data set, and list every file of it, for an output to steer clear of."""
     from earwitness.formats.datasets import dataset_files, read_dataset, with_speech_labels
 

@@ -159,12 +159,12 @@ def forget(name: Name, store: StorePath = None, as_json: options.Json = False) -
     show({"speaker": name, "forgotten": True}, f"Forgot {printable(name)}", as_json)
 
 
-def _held(speaker: "Speaker") -> str:
+def _held(speaker: Speaker) -> str:
     clips = f"{speaker.clips} clip{'s' * (speaker.clips > 1)}"
     return f"{clips}, {speaker.speech_seconds:.1f} s of {speaker.bandwidth} speech"
 
 
-def _report(outcome: "BulkEnrolment", as_json: bool) -> None:
+def _report(outcome: BulkEnrolment, as_json: bool) -> None:
     for item in outcome.left_out:
         remark(f"left out: {item.message}")
     text = f"Enrolled {len(outcome.enrolled):,} speaker(s)"

@@ -111,7 +111,7 @@ def recipes(
         show(msgspec.to_builtins(recipe), as_toml(recipe).rstrip(), as_json)
 
 
-def _save(model: "Model", out: str, compact: bool, left_out: dict[str, Any], as_json: bool) -> None:
+def _save(model: Model, out: str, compact: bool, left_out: dict[str, Any], as_json: bool) -> None:
     model.save(out, compact=compact)
     state = "calibrated" if model.calibrated else "not calibrated: it gives scores, not decisions"
     document = {"model": out, "recipe": model.name, "calibrated": model.calibrated}

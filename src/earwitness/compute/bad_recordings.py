@@ -7,7 +7,7 @@ from typing import Any
 from earwitness.core.errors import InputError, InputWarning
 from earwitness.core.segments import Segment
 
-Faults = Mapping[Segment, InputError]
+type Faults = Mapping[Segment, InputError]
 
 
 class LeftOutWarning(InputWarning):

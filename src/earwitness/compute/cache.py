@@ -39,7 +39,7 @@ class Cache:
     folder: Path
 
     @classmethod
-    def inside(cls, parent: str | os.PathLike[str] | None) -> "Cache":
+    def inside(cls, parent: str | os.PathLike[str] | None) -> Cache:
         import platformdirs
 
         parent = parent or os.environ.get("EARWITNESS_CACHE")

@@ -19,7 +19,7 @@ from earwitness.compute.cache import Cache
 from earwitness.compute.remote import Outcome, outcome_of
 from earwitness.core.errors import ClusterError
 from earwitness.core.extras import require_extra
-from earwitness.core.work import Item, Result, ahead, shards
+from earwitness.core.work import ahead, shards
 from earwitness.formats.output import write_errors
 
 _CONNECT_SECONDS = 5
@@ -53,7 +53,7 @@ class Cluster:
             self.close()
             raise
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], *, holds_gil: bool
     ) -> Iterator[Result]:
         with self._published(function) as (path, digest):
@@ -137,7 +137,7 @@ class Cluster:
                 "memory. Give each more, and run this again: finished work is kept."
             ) from error
         except Exception as error:
-            from distributed.comm.core import CommClosedError
+            from distributed.comm import CommClosedError
 
             lost = isinstance(error, CancelledError | CommClosedError)
             if not lost and self._client.status == "running":

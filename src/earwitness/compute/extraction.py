@@ -97,9 +97,7 @@ def _given(take: Take, vector: Floats) -> Utterance | None:
     return None if take.edits else utterance
 
 
-def _analysed(
-    recordings: list[list[Take]], runner: Runner, label: str
-) -> Generator[Analysed, None, None]:
+def _analysed(recordings: list[list[Take]], runner: Runner, label: str) -> Generator[Analysed]:
     # Decoding and augmentation hold the GIL. A pretrained network, which outweighs them, does not.
     frontends = {f for takes in recordings for take in takes for f in take.frontends}
     holds_gil = not any(parts_of(list(frontends), Unstored))

@@ -10,7 +10,7 @@ from typing import Any
 
 from earwitness.compute.remote import Outcome, outcome_of
 from earwitness.core.errors import InputError
-from earwitness.core.work import Item, Result, ahead
+from earwitness.core.work import ahead
 
 # Starting a process costs most of a second, in imports.
 _WORTH_PROCESSES_SECONDS = 3.0
@@ -30,7 +30,7 @@ class Machine:
         self._processes: Any = None
         self._idle_processes = threading.Semaphore(0)
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], *, holds_gil: bool
     ) -> Iterator[Result]:
         if self._jobs == 1:
@@ -44,13 +44,13 @@ class Machine:
         if self._processes:
             self._processes.shutdown(wait=False)
 
-    def _in_threads(
+    def _in_threads[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         futures = (self._threads.submit(function, item) for item in items)
         return (future.result() for future in ahead(futures, self._jobs, Future.cancel))
 
-    def _with_processes(
+    def _with_processes[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         """A thread works by itself unless a process is idle, so nothing waits for one to start."""

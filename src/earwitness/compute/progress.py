@@ -3,14 +3,11 @@
 import sys
 import time
 from collections.abc import Iterator
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 _WORTH_A_LINE_SECONDS = 5.0
 
 
-def tracked(items: Iterator[Item], total: int, label: str) -> Iterator[Item]:
+def tracked[Item](items: Iterator[Item], total: int, label: str) -> Iterator[Item]:
     start = time.monotonic()
     if sys.stderr.isatty() and total > 1:
         yield from _with_bar(items, total, label)
@@ -21,7 +18,7 @@ def tracked(items: Iterator[Item], total: int, label: str) -> Iterator[Item]:
         print(f"{label}: done in {elapsed:.0f} s", file=sys.stderr)
 
 
-def _with_bar(items: Iterator[Item], total: int, label: str) -> Iterator[Item]:
+def _with_bar[Item](items: Iterator[Item], total: int, label: str) -> Iterator[Item]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress

@@ -15,7 +15,6 @@ from earwitness.compute.machine import Machine
 from earwitness.compute.progress import tracked
 from earwitness.core.segments import Segment, Segments
 from earwitness.core.structure import fingerprint
-from earwitness.core.work import Item, Result
 from earwitness.formats.datasets import DataSource, read_dataset
 
 
@@ -40,7 +39,7 @@ def dataset_for(source: DataSource, options: RunOptions) -> Segments:
 
 
 class Workers(Protocol):
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], *, holds_gil: bool
     ) -> Iterator[Result]: ...
 
@@ -62,7 +61,7 @@ class Runner:
     def on_cluster(self) -> bool:
         return not isinstance(self.workers, Machine)
 
-    def map(
+    def map[Item, Result](
         self,
         function: Callable[[Item], Result],
         items: Sequence[Item],
@@ -73,10 +72,10 @@ class Runner:
         """Yield results in order. With ``holds_gil``, all that is passed must be small to send."""
         return self.track(self.workers.map(function, items, holds_gil=holds_gil), len(items), label)
 
-    def track(self, items: Iterator[Item], total: int, label: str) -> Iterator[Item]:
+    def track[Item](self, items: Iterator[Item], total: int, label: str) -> Iterator[Item]:
         return tracked(items, total, label) if self.progress else items
 
-    def remember(self, inputs: object, compute: Callable[[], Result]) -> Result:
+    def remember[Result](self, inputs: object, compute: Callable[[], Result]) -> Result:
         """Compute what ``inputs`` determine once, within this run and across runs."""
         key = fingerprint(inputs)
         if key not in self._remembered:

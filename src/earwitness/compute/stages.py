@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from functools import cache as memoised
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +17,12 @@ from earwitness.methods.utterance import Utterance
 from earwitness.methods.vectors.contract import Vectoriser
 from earwitness.methods.vectors.ivectors import IVectorExtractor
 
-Source = TypeVar("Source")
-Fitted = TypeVar("Fitted")
-
 _THE_SOURCE = "<source>"
 # Costly to compute and small to keep, which supervectors are not.
 _WORTH_KEEPING = (NetworkVectors, IVectorExtractor)
 
 
-def stage(
+def stage[Source, Fitted](
     runner: Runner, source: Source, inputs: object, fit: Callable[[Source], Fitted]
 ) -> Fitted:
     """Return ``fit(source)``, computed once for equal sources and further ``inputs``.
@@ -45,7 +42,7 @@ def stage(
     return fitted
 
 
-def keeping_vectors(value: Source, cache: Cache) -> Source:
+def keeping_vectors[Source](value: Source, cache: Cache) -> Source:
     """Return a stand-in for a scorer or any part of one that computes each vector only once."""
 
     def keeping(part: object) -> object:

@@ -100,7 +100,7 @@ class Analyser:
         with read_errors(path), (self.home / path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def _take(self, take: Take, content: str, source: "_Source") -> tuple[str, Quality] | None:
+    def _take(self, take: Take, content: str, source: _Source) -> tuple[str, Quality] | None:
         key = take.key(content)
         quality = self.cache.get(key)
         if quality is MISSING:

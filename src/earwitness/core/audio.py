@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from earwitness.core.spooling import blocks, joined
 # Lists round their times, and codecs pad or trim a little. Kaldi allows the same.
 END_TOLERANCE_SECONDS = 0.5
 
-Span = tuple[float, float]
-Value = TypeVar("Value")
+type Span = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,7 @@ class Audio:
         parts = resampled_blocks(blocks(self.samples), self.rate, rate)
         return replace(self, samples=joined(parts), rate=rate)
 
-    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def once[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Keep something computed from the samples, which several front ends would repeat."""
         if key not in self._derived:
             self._derived[key] = compute()

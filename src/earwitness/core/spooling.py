@@ -51,7 +51,7 @@ class Spooled(np.ndarray):
     _source: _Source | None
 
     @classmethod
-    def over(cls, file: IO[bytes], dtype: DTypeLike, shape: tuple[int, ...]) -> "Spooled":
+    def over(cls, file: IO[bytes], dtype: DTypeLike, shape: tuple[int, ...]) -> Spooled:
         """Take over an open file that ends with the array's bytes."""
         source, size = _Source(file), math.prod(shape) * np.dtype(dtype).itemsize
         array = source.map[-size:].view(dtype).reshape(shape).view(cls)

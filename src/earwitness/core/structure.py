@@ -3,12 +3,10 @@
 import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, Any, TypeVar, dataclass_transform
+from typing import Annotated, Any, dataclass_transform
 
 import msgspec
 import numpy as np
-
-Part = TypeVar("Part")
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Natural = Annotated[int, msgspec.Meta(ge=0)]
@@ -42,7 +40,7 @@ def as_tree(value: object, describe_array: Callable[[np.ndarray], object]) -> ob
     return {"type": type(value).__name__, "fields": trees}
 
 
-def parts_of(value: object, kind: type[Part]) -> Iterator[Part]:
+def parts_of[Part](value: object, kind: type[Part]) -> Iterator[Part]:
     """Yield everything of that type inside ``value``, outermost first."""
     if isinstance(value, kind):
         yield value

@@ -41,7 +41,7 @@ class Evaluation:
     intervals: Mapping[Metric, Interval] | None = field(default=None, repr=False)
     draws: Draws | None = field(default=None, repr=False)
     speakers: tuple[str, ...] = field(default=(), repr=False)
-    breakdowns: Mapping[str, Mapping[str, "Group"]] = field(default_factory=dict, repr=False)
+    breakdowns: Mapping[str, Mapping[str, Group]] = field(default_factory=dict, repr=False)
 
     @property
     def dcf_x100_scale(self) -> float:
@@ -61,7 +61,7 @@ class Evaluation:
         """The misses or the false accepts at the equal error rate, whichever are fewer."""
         return round(self.eer * min(self.targets, self.nontargets))
 
-    def minus(self, other: "Evaluation", metric: Metric = "eer") -> Difference:
+    def minus(self, other: Evaluation, metric: Metric = "eer") -> Difference:
         """Compare two systems, or two conditions, draw by draw of the same speakers."""
         value = getattr(self, metric) - getattr(other, metric)
         if self.draws is None or other.draws is None or self.speakers != other.speakers:

@@ -19,8 +19,8 @@ from earwitness.formats.output import write_errors
 from earwitness.formats.trials import write_trials
 from earwitness.methods.augment.edits import Excerpt
 
-Length = float | None
-Lengths = Length | str | Sequence[Length | str]
+type Length = float | None
+type Lengths = Length | str | Sequence[Length | str]
 
 _SHORTEST_SECONDS = 1.0
 

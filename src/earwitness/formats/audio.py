@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +22,7 @@ from earwitness.formats.samples import checked_rate, from_array
 
 __all__ = ["AudioSource", "Recording", "decode", "parse_channel", "read_audio"]
 
-AudioSource: TypeAlias = str | os.PathLike[str] | IO[bytes] | tuple[ArrayLike, int] | Audio
+type AudioSource = str | os.PathLike[str] | IO[bytes] | tuple[ArrayLike, int] | Audio
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import TypeAlias
 
 from earwitness.core.errors import FileAccessError, ListError
 from earwitness.core.segments import Segments
@@ -30,7 +29,7 @@ __all__ = [
     "write_dataset",
 ]
 
-DataSource: TypeAlias = str | os.PathLike[str] | Segments
+type DataSource = str | os.PathLike[str] | Segments
 
 
 def read_dataset(source: DataSource, *, missing_ok: bool = False) -> Segments:

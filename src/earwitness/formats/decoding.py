@@ -188,14 +188,14 @@ class _Track:
         if self.damaged > max(1, _MAX_DAMAGED_SHARE * count):
             raise _Unreadable
 
-    def _packets(self) -> "Iterator[av.Packet[Any]]":
+    def _packets(self) -> Iterator[av.Packet[Any]]:
         try:
             yield from self._container.demux(self._stream)
         except av.FFmpegError, IndexError:  # IndexError: PyAV met a track that the header lacks
             self.damaged += 1
 
 
-def _merged(packets: "Iterator[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
+def _merged(packets: Iterator[av.Packet[Any]]) -> Iterator[av.Packet[Any]]:
     while content := b"".join(islice(packets, _BATCH_PACKETS)):
         yield av.Packet(content)
 

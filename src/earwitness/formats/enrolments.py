@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 from earwitness.core.errors import ListError
 from earwitness.core.segments import Gender
@@ -11,7 +10,7 @@ from earwitness.formats.fields import GENDERS, read_gender
 from earwitness.formats.names import SIDES
 from earwitness.formats.tables import Cells, Form, Table, column_key, open_table
 
-EnrolmentSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Sequence[str]]
+type EnrolmentSource = str | os.PathLike[str] | Mapping[str, Sequence[str]]
 
 _SEGMENT_TITLES = TEST_TITLES | {"file", "files", "path", "paths"}
 _GENDER_TITLES = frozenset({"gender", "sex"})

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from earwitness.core.errors import FileAccessError
 
-PathName = str | os.PathLike[str]
+type PathName = str | os.PathLike[str]
 # The files that a data set names but lacks, each with its message.
-Missing = dict[Path, str]
+type Missing = dict[Path, str]
 
 _SQLITE_SIGNATURE = b"SQLite format 3\0"
 

@@ -2,11 +2,8 @@
 
 import unicodedata
 from collections.abc import Iterable
-from typing import Generic, TypeVar
 
 from earwitness.formats.files import without_audio_suffix
-
-Item = TypeVar("Item")
 
 SIDES = {"a": 1, "b": 2}
 
@@ -23,7 +20,7 @@ def path_parts(file: str) -> list[str]:
     return [part for part in spelling.replace("\\", "/").split("/") if part != "."] or [""]
 
 
-class FileIndex(Generic[Item]):
+class FileIndex[Item]:
     """Finds items by file name, where either spelling may leave out the suffix or upper folders."""
 
     def __init__(self, items: Iterable[tuple[str, Item]]) -> None:

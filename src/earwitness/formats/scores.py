@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from earwitness.formats.pairs import pair_keys, read_pairs
 from earwitness.formats.score_layouts import ScoreLayout
 from earwitness.formats.tables import open_table, write_lines
 
-ScoreSource: TypeAlias = str | os.PathLike[str] | Scores
+type ScoreSource = str | os.PathLike[str] | Scores
 
 
 def read_scores(source: ScoreSource) -> Scores:
@@ -54,7 +53,7 @@ def scores_for(scores: Scores, trials: Trials) -> Floats:
         _positions(trials.model_ids, scored.model_ids)[trials.pairs.models],
         _positions(trials.test_ids, scored.test_ids)[trials.pairs.tests],
     )
-    if all(map(np.array_equal, asked, scored.pairs)):
+    if all(map(np.array_equal, asked, scored.pairs, strict=True)):
         return scores.values
     keys, order = _sorted_keys(scored.pairs, len(scored.test_ids))
     # Searching in order is several times quicker than at random, even with the sort.

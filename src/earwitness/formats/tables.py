@@ -16,8 +16,8 @@ from earwitness.formats.files import PathName
 from earwitness.formats.output import replacing
 from earwitness.formats.text import Line, Lines, open_lines
 
-Cells = list[str]
-Row = tuple[int, Cells]
+type Cells = list[str]
+type Row = tuple[int, Cells]
 
 SPACES = " "
 # In order of preference. Spaces come before commas so that `a b 0,5` keeps its decimal comma.

@@ -8,7 +8,7 @@ from typing import TextIO
 from earwitness.core.errors import ListError, TooLargeError
 from earwitness.formats.files import PathName, read_errors
 
-Line = tuple[int, str]
+type Line = tuple[int, str]
 
 LIMIT_BYTES = 16 * 2**30
 LIMIT_LINE_CHARACTERS = 16 * 2**20

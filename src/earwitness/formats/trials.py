@@ -4,7 +4,6 @@ import itertools
 import os
 from collections.abc import Container, Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from earwitness.formats.tables import Block, Form, Table, open_table, quoted, wr
 
 __all__ = ["TrialSource", "read_enrolments", "read_trials", "write_trials"]
 
-TrialSource: TypeAlias = str | os.PathLike[str] | Trials
+type TrialSource = str | os.PathLike[str] | Trials
 
 _IDS_AT_ONCE = 1 << 12
 

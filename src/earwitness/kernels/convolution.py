@@ -37,7 +37,7 @@ def convolve(inputs: Floats, starts: Indices, taps: int, step: int, panels: Floa
     A patch is ``taps`` equal runs of values, ``step`` apart, from one of the flat ``starts``.
     """
     reach = (taps - 1) * step + (panels.shape[1] - 1) // taps
-    if min(starts.min(), step) < 0 or starts.max() + reach > inputs.size:
+    if starts.min() < 0 or step < 0 or starts.max() + reach > inputs.size:
         raise ValueError("a patch lies outside the inputs")
     every = np.zeros(len(starts) + -len(starts) % _PATCHES, np.intp)
     every[: len(starts)] = starts

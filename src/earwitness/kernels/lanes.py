@@ -28,7 +28,7 @@ WIDE_REGISTERS = "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features())
 # Stands in for log 0: finite, so that differences of it are never NaN.
 LOG_ZERO = -1e30
 
-Lanes = Any
+type Lanes = Any
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
@@ -191,7 +191,7 @@ def _totals(_: Any, values: Any) -> Any:
         level = cgutils.unpack_tuple(builder, arguments[0])
         level *= WIDTH // len(level)
         while len(level) > 1:
-            level = list(map(builder.fadd, *_unzipped(builder, level)))
+            level = list(map(builder.fadd, *_unzipped(builder, level), strict=True))
         return level[0]
 
     return _lanes(values), build

@@ -26,7 +26,7 @@ from earwitness.kernels.lanes import (
     totals,
 )
 
-Four = tuple[int, int, int, int]
+type Four = tuple[int, int, int, int]
 
 # Four rows of this many values stay in the first cache, and a block of values in the second.
 _SLAB = 1024

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from earwitness.core.arrays import Floats
 from earwitness.core.audio import Audio
 from earwitness.core.segments import Gender
 from earwitness.methods.frontend.frontend import FrontEnd, working_rate
 from earwitness.methods.frontend.quality import Quality, assess
-
-Value = TypeVar("Value")
 
 _LONGEST_SHARED_SECONDS = 1200
 
@@ -48,7 +46,7 @@ class Utterance:
             replace(self, results={}) if self.quality.seconds <= _LONGEST_SHARED_SECONDS else self
         )
 
-    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def once[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if self.results is None:
             return compute()
         if key not in self.results:

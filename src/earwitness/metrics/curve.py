@@ -35,10 +35,10 @@ class Curve:
         total = self.nontargets_below[-1]
         return np.asarray((total - self.nontargets_below) / total)
 
-    def subset(self, chosen: Indices | Mask) -> "Curve":
+    def subset(self, chosen: Indices | Mask) -> Curve:
         return Curve(self.targets_below[chosen], self.nontargets_below[chosen])
 
-    def corners(self) -> "Curve":
+    def corners(self) -> Curve:
         """The same path, without the points that lie inside a run of one class."""
         curve = self._distinct()
         targets, nontargets = curve.targets_below, curve.nontargets_below
@@ -46,7 +46,7 @@ class Curve:
         return curve.subset(np.concatenate([[True], turns, [True]]))
 
     @cached_property
-    def hull(self) -> "Curve":
+    def hull(self) -> Curve:
         """The lower convex hull: its edges are the blocks of pool-adjacent-violators."""
         from scipy.optimize import isotonic_regression
 
@@ -74,6 +74,6 @@ class Curve:
         present = shares > 0
         return float(shares[present] @ np.log2(both[present] / shares[present]) / 2)
 
-    def _distinct(self) -> "Curve":
+    def _distinct(self) -> Curve:
         rejected = self.targets_below + self.nontargets_below
         return self.subset(np.concatenate([[True], rejected[1:] > rejected[:-1]]))

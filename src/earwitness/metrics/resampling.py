@@ -22,7 +22,7 @@ _MAX_BATCH_DRAWS = 50
 _MAX_BATCH_WEIGHTS = 8_000_000
 _TRIALS_AT_ONCE = 1 << 20
 
-Draws = dict[Metric, Floats]
+type Draws = dict[Metric, Floats]
 """Each metric's value in every draw, shape (draws,); NaN where a draw lacks a class."""
 
 
@@ -160,7 +160,7 @@ class _Tally:
         weights *= counts.take(self.speakers[1], axis=0)
         below = np.zeros((counts.shape[1], self.histogram.shape[0] + 1))
         np.cumsum((self.histogram @ weights).T, axis=1, dtype=np.float64, out=below[:, 1:])
-        return map(_Sums, below, self.losses @ weights)
+        return map(_Sums, below, self.losses @ weights, strict=True)
 
 
 def _runs(ascending: Indices) -> tuple[Indices, Floats]:

@@ -59,7 +59,7 @@ class Clip:
         return utterance
 
 
-ClipSource = AudioSource | Clip
+type ClipSource = AudioSource | Clip
 
 
 def clip_list(clips: ClipSource | Sequence[ClipSource], owner: str) -> list[ClipSource]:

@@ -30,7 +30,7 @@ class ClipSummary(NamedTuple):
         return cls(clip.quality, tuple(summaries))
 
     def repeats(self, other: Self) -> bool:
-        return all(map(np.array_equal, self.branches[-1], other.branches[-1]))
+        return all(map(np.array_equal, self.branches[-1], other.branches[-1], strict=True))
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def extracted(
-    model: "Model", data: Segments, vectors: bool | None, options: RunOptions
+    model: Model, data: Segments, vectors: bool | None, options: RunOptions
 ) -> Iterator[tuple[str, Floats]]:
     """Use the model's first system that has them, in the branch for the data's bandwidth."""
     with running(**options) as runner:

@@ -16,7 +16,7 @@ from earwitness.core.extras import require_extra
 from earwitness.formats.files import read_errors
 from earwitness.methods.network.pretrained import BANDS, Embedder, Toolkit, signature
 
-NetworkSource = str | os.PathLike[str]
+type NetworkSource = str | os.PathLike[str]
 
 # Different processors and exports agree far better than this, and other networks far worse.
 _SIGNATURE_TOLERANCE = 0.003

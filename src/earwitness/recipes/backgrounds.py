@@ -20,7 +20,7 @@ from earwitness.methods.network.settings import NetworkTraining
 from earwitness.methods.utterance import Utterance
 from earwitness.recipes.schema import System
 
-TakeKey = tuple[Segment, tuple[Edit, ...]]
+type TakeKey = tuple[Segment, tuple[Edit, ...]]
 
 
 def data_names(system: System) -> set[str | None]:

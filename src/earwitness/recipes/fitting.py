@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -36,9 +36,6 @@ from earwitness.recipes.backgrounds import Backgrounds, Supply
 from earwitness.recipes.networks import fit_network
 from earwitness.recipes.schema import System
 
-Source = TypeVar("Source")
-Fitted = TypeVar("Fitted")
-
 _MOST_SHARE_AS_REFERENCES = 0.6
 
 
@@ -69,7 +66,7 @@ class SystemFitter:
         settings = self.system.normalisation
         return self._stage(settings, settings.fit, scorer, cohort)
 
-    def _stage(
+    def _stage[Source, Fitted](
         self,
         settings: Settings,
         fit: Callable[[Source, Background, Map], Fitted],

@@ -17,8 +17,8 @@ from earwitness.formats.text import open_lines
 from earwitness.recipes.checking import checked
 from earwitness.recipes.schema import Recipe, System
 
-Table = dict[str, Any]
-RecipeSource = str | os.PathLike[str]
+type Table = dict[str, Any]
+type RecipeSource = str | os.PathLike[str]
 
 ONLY_SYSTEM = "main"
 LIMIT_BYTES = 1_000_000

@@ -21,7 +21,7 @@ from earwitness.store import Store
 from earwitness.store.names import checked_name
 
 Document = dict[str, Any]
-Uploader = Callable[..., Awaitable[Document]]
+type Uploader = Callable[..., Awaitable[Document]]
 
 
 async def _name(

@@ -59,7 +59,7 @@ async def _parsed(request: Request, limits: Limits) -> FormData:
         raise Refusal(408, "upload_stalled", message, {"Connection": "close"}) from error
 
 
-async def _body(request: Request, limits: Limits) -> AsyncGenerator[bytes, None]:
+async def _body(request: Request, limits: Limits) -> AsyncGenerator[bytes]:
     size = 0
     async with aclosing(request.stream()) as chunks:
         while True:

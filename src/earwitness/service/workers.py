@@ -23,7 +23,7 @@ _heard: ContextVar[list[str]] = ContextVar("heard")
 
 class Workers:
     def __init__(self) -> None:
-        cores = os.cpu_count() or 1
+        cores = os.process_cpu_count() or 1
         self._turns = anyio.Semaphore(cores)
         self._places = anyio.CapacityLimiter(cores + _SPARE_THREADS)
 

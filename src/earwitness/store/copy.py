@@ -17,7 +17,7 @@ from earwitness.model.loading import load, model_path, opened_model
 from earwitness.model.model import Model
 from earwitness.model.onnx import HeldNetwork, NetworkSource, OnnxNetwork
 
-ModelSource = Model | str | os.PathLike[str]
+type ModelSource = Model | str | os.PathLike[str]
 
 # SQLite refuses a value of a gigabyte.
 _PART_BYTES = 1 << 28

@@ -88,7 +88,7 @@ class Gallery:
     def blocks(self) -> list[Block]:
         return [part for part in self.parts.values() if isinstance(part, Block)]
 
-    def refreshed(self, db: sqlite3.Connection, model: Model, *, wideband: bool) -> "Gallery":
+    def refreshed(self, db: sqlite3.Connection, model: Model, *, wideband: bool) -> Gallery:
         """Everyone enrolled: in blocks or, in a large store of long voiceprints, in screens."""
         is_of_model = all(part.branch in model.branches for part in self.parts.values())
         if records.revision(db) == self.revision and is_of_model:
@@ -106,7 +106,7 @@ class Gallery:
         top: int,
         *,
         wideband: bool,
-    ) -> "Gallery":
+    ) -> Gallery:
         """Blocks of the speakers that each branch's screens rank highest."""
         rows: list[Row] = []
         for branch, test in tests.items():

@@ -28,7 +28,7 @@ _MIRRORED = 4.0
 def has_highs(measured: Loudness, speech: Mask, spectra: Floats) -> bool:
     """``spectra`` are the fine spectra of some of the speech."""
     voice = measured.voice.sum(axis=1)
-    typical = max(voice[speech].mean(), 1e-20)
+    typical = max(float(voice[speech].mean()), 1e-20)
     highs = decibels(measured.highs / typical)
     # Fricatives carry the highs, and may be too quiet in the voice band to count as speech.
     loud = float(np.sort(highs)[-max(1, int(speech.sum()) // 20)])

@@ -17,7 +17,7 @@ from earwitness.methods.frontend.spectra import (
     mel_bank,
 )
 
-Band = tuple[float, float]
+type Band = tuple[float, float]
 
 _FRAME_REACH = 3  # a frame's window spans under three steps
 

@@ -23,7 +23,7 @@ class Moments(NamedTuple):
         return self.sums[:, 0]
 
     @classmethod
-    def total(cls, parts: Iterable["Moments"]) -> Self:
+    def total(cls, parts: Iterable[Moments]) -> Self:
         return cls(*summed(parts))
 
 

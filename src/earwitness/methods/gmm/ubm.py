@@ -23,7 +23,7 @@ _SAMPLE_FRAMES_PER_COMPONENT = 400
 _FRAMES_PER_TASK = 16384
 _SEGMENTS_PER_TASK = 8
 
-Reader = Callable[[Any], Floats]
+type Reader = Callable[[Any], Floats]
 
 
 class Ubm(Settings):

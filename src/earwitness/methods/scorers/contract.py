@@ -11,8 +11,8 @@ from earwitness.kernels.products import chosen_products, inner_products
 from earwitness.methods.utterance import Utterance
 from earwitness.methods.vectors.contract import Vectoriser
 
-Speakers = Sequence[Sequence[Utterance]]
-Summary = tuple[Floats, ...]
+type Speakers = Sequence[Sequence[Utterance]]
+type Summary = tuple[Floats, ...]
 
 
 class Scorer(Protocol):

@@ -21,7 +21,7 @@ _RATES = (0.5, 0.2, 0.1, 0.03, 0.01, 0.003, 0.001)
 _FEWEST_ERRORS = 10
 _IGNORED = (DECISION_SECONDS, DECISION_SECONDS)
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 
 
 class Evidence(NamedTuple):

@@ -58,7 +58,7 @@ class ReferenceWeighting:
     def _solve(self, counts: Floats, centred: Floats) -> Floats:
         packed = self.loadings.precisions(counts)
         evidence = self.loadings.evidence(centred / self.ubm.deviations)
-        return np.stack(list(map(self._solve_one, packed, evidence)))
+        return np.stack(list(map(self._solve_one, packed, evidence, strict=True)))
 
     def _solve_one(self, packed: Floats, b: Floats) -> Floats:
         """In float64, as the plain form is badly conditioned, and alone, to stay in the cache."""

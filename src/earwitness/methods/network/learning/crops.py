@@ -9,7 +9,7 @@ from earwitness.core.arrays import Floats, Indices
 from earwitness.core.errors import UnsuitableDataError
 from earwitness.methods.network.settings import NetworkTraining
 
-Recording = Callable[[], Floats]
+type Recording = Callable[[], Floats]
 
 _VISITS = 8  # to each shard, so that the end of training does not favour one of them
 
