@@ -137,7 +137,7 @@ class Cluster:
                 "memory. Give each more, and run this again: finished work is kept."
             ) from error
         except Exception as error:
-            from distributed.comm import CommClosedError
+            from distributed.comm.core import CommClosedError
 
             lost = isinstance(error, CancelledError | CommClosedError)
             if not lost and self._client.status == "running":

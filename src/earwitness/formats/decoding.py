@@ -146,7 +146,8 @@ class _Track:
             if self.damaged:
                 raise _Unreadable
             raise AudioError(f"{self._name}: the file holds no samples.")
-        to_float = av.AudioResampler(format="flt")
+        # A forked child that frees FFmpeg's thread pool waits for ever for the parent's threads.
+        to_float = av.AudioResampler(format="flt", threads=1)
         parts: Iterator[Floats] = (
             _samples(frame)
             for batch in chain([first], batches)
@@ -177,6 +178,7 @@ class _Track:
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         codec, packets, count = self._stream.cctx, self._packets(), 0
+        codec.thread_count = 1
         if codec.name in _PLAIN_PCM:
             packets = _merged(packets)
         for packet in packets:

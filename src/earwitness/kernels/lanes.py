@@ -14,24 +14,24 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
+from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
 from earwitness.core.arrays import Floats
+from earwitness.kernels.cache import CPU_FEATURES
 from earwitness.kernels.compiling import inlined
 
 WIDTH = 16
 # Whether 32 registers hold whole lanes. It sets the size of tiles, and never the order of a sum.
-WIDE_REGISTERS = "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features())
+WIDE_REGISTERS = "+avx512f" in CPU_FEATURES
 # Stands in for log 0: finite, so that differences of it are never NaN.
 LOG_ZERO = -1e30
 
 type Lanes = Any
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+_INT32 = ir.IntType(32)
+_INTEGERS = ir.VectorType(_INT32, WIDTH)
 _MANTISSA_BITS = ir.Constant(_INTEGERS, [23] * WIDTH)
 
 
@@ -61,6 +61,22 @@ def aligned_zeros(*shape: int) -> Floats:
     return array
 
 
+def _unpacked(builder: Any, values: Any) -> list[Any]:
+    return [builder.extract_value(values, index) for index in range(len(values.type))]
+
+
+def _packed(builder: Any, values: list[Any]) -> Any:
+    array = ir.ArrayType(values[0].type, len(values))(ir.Undefined)
+    for index, value in enumerate(values):
+        array = builder.insert_value(array, value, index)
+    return array
+
+
+def _call_llvm(name: str, returned: Any, builder: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(returned, [argument.type for argument in arguments])
+    return builder.call(builder.module.declare_intrinsic(f"llvm.{name}", fnty=kind), arguments)
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.gep(data, [arguments[1]])
@@ -75,7 +91,7 @@ def _loaded(*call: Any) -> Any:
 
 
 def _in_every_lane(builder: Any, value: Any) -> Any:
-    one = builder.insert_element(_FLOATS(None), value, ir.IntType(32)(0))
+    one = builder.insert_element(_FLOATS(None), value, _INT32(0))
     return builder.shuffle_vector(one, one, _INTEGERS(None))
 
 
@@ -95,11 +111,9 @@ def _prefetch(_: Any, array: Any, offset: Any) -> Any:
     """prefetch(array, offset): start fetching into the second cache. Any offset is safe."""
 
     def build(*call: Any) -> None:
-        address = call[1].bitcast(_address(*call), cgutils.voidptr_t)
-        read, level, data = map(cgutils.int32_t, (0, 2, 1))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[read.type] * 3])
-        fetch = cgutils.get_or_insert_function(call[1].module, kind, "llvm.prefetch.p0")
-        call[1].call(fetch, [address, read, level, data])
+        address = call[1].bitcast(_address(*call), ir.IntType(8).as_pointer())
+        read, level, data = map(_INT32, (0, 2, 1))
+        _call_llvm("prefetch.p0", ir.VoidType(), call[1], address, read, level, data)
 
     return types.void(array, types.intp), build
 
@@ -113,9 +127,9 @@ def _each(fetch: Callable[..., Any]) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array, starts, offset = arguments
-        places = (builder.add(start, offset) for start in cgutils.unpack_tuple(builder, starts))
+        places = (builder.add(start, offset) for start in _unpacked(builder, starts))
         fetched = [fetch(context, builder, signature, (array, place)) for place in places]
-        return cgutils.pack_array(builder, fetched)
+        return _packed(builder, fetched)
 
     def typed(_: Any, array: Any, starts: Any, offset: Any) -> Any:
         return types.UniTuple(_lanes, len(starts))(array, starts, types.intp), build
@@ -127,7 +141,7 @@ def _tile_of_zeros(_: Any, rows: Any, columns: Any) -> Any:
     """tile_of_zeros(rows, columns): a start for ``add_outer`` on tuples as long as those."""
     zeros = [_FLOATS([0.0] * WIDTH)] * (len(rows) * len(columns))
     signature = types.UniTuple(_lanes, len(zeros))(rows, columns)
-    return signature, lambda *call: cgutils.pack_array(call[1], zeros)
+    return signature, lambda *call: _packed(call[1], zeros)
 
 
 def _lane(_: Any, value: Any, index: Any) -> Any:
@@ -143,9 +157,7 @@ def _binary(build: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _call(name: str, builder: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(arguments))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
-    return builder.call(function, arguments)
+    return _call_llvm(f"{name}.v{WIDTH}f32", _FLOATS, builder, *arguments)
 
 
 def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
@@ -156,9 +168,9 @@ def _add_outer(_: Any, sums: Any, left: Any, right: Any) -> Any:
     """add_outer(sums, left, right): tuples, with left[i]·right[j] added to sums[i·len + j]."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        old, *sides = (cgutils.unpack_tuple(builder, argument) for argument in arguments)
+        old, *sides = (_unpacked(builder, argument) for argument in arguments)
         terms = zip(product(*sides), old, strict=True)
-        return cgutils.pack_array(builder, [_call("fmuladd", builder, *ab, c) for ab, c in terms])
+        return _packed(builder, [_call("fmuladd", builder, *ab, c) for ab, c in terms])
 
     return sums(sums, left, right), build
 
@@ -179,7 +191,7 @@ def _load_transposed(_: Any, array: Any, offset: Any, step: Any) -> Any:
         values = [_loaded(context, builder, signature, (array, start)) for start in starts]
         for _ in range(WIDTH.bit_length() - 1):
             values = operator.add(*_unzipped(builder, values))
-        return cgutils.pack_array(builder, values)
+        return _packed(builder, values)
 
     return types.UniTuple(_lanes, WIDTH)(array, types.intp, types.intp), build
 
@@ -188,7 +200,7 @@ def _totals(_: Any, values: Any) -> Any:
     """totals(values): lane i is the sum of the lanes of values[i], for a tuple of 1 or WIDTH."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        level = cgutils.unpack_tuple(builder, arguments[0])
+        level = _unpacked(builder, arguments[0])
         level *= WIDTH // len(level)
         while len(level) > 1:
             level = list(map(builder.fadd, *_unzipped(builder, level), strict=True))
@@ -210,7 +222,7 @@ def _maximum(builder: Any, a: Any, b: Any) -> Any:
 
 def _largest(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.extract_element(_spread_maximum(builder, *arguments), cgutils.int32_t(0))
+        return builder.extract_element(_spread_maximum(builder, *arguments), _INT32(0))
 
     return types.float32(value), build
 
@@ -221,8 +233,8 @@ def _best_lane(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         hits = builder.fcmp_ordered("==", *arguments, _spread_maximum(builder, *arguments))
         bits = builder.bitcast(hits, ir.IntType(WIDTH))
-        first = builder.cttz(builder.or_(bits, bits.type(1 << WIDTH - 1)), cgutils.true_bit)
-        return builder.zext(first, cgutils.intp_t)
+        first = builder.cttz(builder.or_(bits, bits.type(1 << WIDTH - 1)), ir.IntType(1)(1))
+        return builder.zext(first, context.get_value_type(types.intp))
 
     return types.intp(value), build
 
