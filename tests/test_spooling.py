@@ -2,7 +2,9 @@
 
 import gc
 import io
+import pickle
 import tempfile
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,12 +15,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from voices import speak
 
+import earwitness
 from earwitness.compute.cache import MISSING, Cache
 from earwitness.core import spooling
 from earwitness.core.errors import FileAccessError
 from earwitness.core.spooling import Spooled, joined
 from earwitness.formats.archives import read_arrays, write_arrays
-from earwitness.formats.audio import read_audio
+from earwitness.formats.audio import decode, read_audio
 from earwitness.methods.frontend.detection import AboveNoise, NoDetection
 from earwitness.methods.frontend.frontend import FrontEnd
 from earwitness.methods.frontend.quality import assess
@@ -54,13 +57,15 @@ def test_whole_array_operations_work(monkeypatch):
     assert (array.max(), type(array + 1)) == (VALUES.max(), np.ndarray)
     assert_array_equal(array.copy()[5:9], VALUES[5:9])
     assert_array_equal(array[[9, 2]], VALUES[[9, 2]])
+    assert_array_equal(VALUES.T @ array, VALUES.T @ VALUES)
+    assert_array_equal(pickle.loads(pickle.dumps(array[::-1, 1:])), VALUES[::-1, 1:])
 
 
 def test_the_file_is_closed_with_the_array_and_leaves_nothing(monkeypatch, tmp_path):
     shrink(monkeypatch)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     array = spooled()
-    file = array._source._file
+    file = array._file._file
     del array
     gc.collect()
     assert file.closed
@@ -78,10 +83,33 @@ def test_a_long_file_is_read_cut_and_resampled_exactly(monkeypatch):
     shrink(monkeypatch)
     file = io.BytesIO()
     soundfile.write(file, np.c_[0 * SPEECH, SPEECH], 16000, "FLOAT", format="WAV")
-    audio = read_audio(file)
+    audio = decode(file).channel()
     assert isinstance(audio.samples, Spooled)
+    assert_array_equal(audio.cut(2, 20).samples, SPEECH[32000:320000])
     assert_array_equal(read_audio(audio).cut(2, 20).samples, SPEECH[32000:320000])
     assert_array_equal(audio.resampled(11025).samples, soxr.resample(SPEECH, 16000, 11025))
+
+
+def test_callers_get_true_arrays(monkeypatch, tmp_path):
+    shrink(monkeypatch)
+    (tmp_path / "someone").mkdir()
+    soundfile.write(path := tmp_path / "someone/long.wav", SPEECH, 16000, "FLOAT")
+    [(_, frames)] = earwitness.load().extract(tmp_path, vectors=False)
+    assert frames.nbytes > spooling.HELD_BYTES
+    assert type(frames) is type(read_audio(path).samples) is np.ndarray
+    assert_array_equal(read_audio(path).samples, SPEECH)
+
+
+@pytest.mark.parametrize("rate", [8000, 48000])
+def test_a_long_recording_is_compared_without_taking_its_size_in_address_space(monkeypatch, rate):
+    file, samples = io.BytesIO(), soxr.resample(SPEECH, 16000, rate)
+    soundfile.write(file, np.c_[samples, samples / 2], rate, format="WAV")
+    compare = partial(earwitness.load().compare, (speak(1, 2), 16000), file)
+    expected = compare().score
+    shrink(monkeypatch)
+    monkeypatch.setattr(spooling, "HELD_BYTES", 1 << 19)  # more than any fixed slice takes
+    monkeypatch.setattr(spooling._File, "mapped", lambda *_: pytest.fail("mapped a whole file"))
+    assert compare().score == pytest.approx(expected, abs=0.01)
 
 
 class Deviations(Embedder):
@@ -126,6 +154,13 @@ def test_the_cache_keeps_long_frames_in_blocks_and_misses_them_if_one_goes(monke
     next(cache.folder.glob("*key-3")).unlink()
     assert cache.get("key") is MISSING
     assert "key" not in cache
+
+
+def test_long_frames_may_be_part_of_a_fitted_stage(monkeypatch, tmp_path):
+    shrink(monkeypatch)
+    cache = Cache.inside(tmp_path)
+    cache.put("key", (1, spooled()))
+    assert_array_equal(cache.get("key")[1], VALUES)
 
 
 @pytest.mark.parametrize("name", ["frames.npz", "frames.ark"])

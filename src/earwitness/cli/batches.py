@@ -9,7 +9,7 @@ from earwitness.cli import options, score_options
 from earwitness.cli.printing import report_written, show
 from earwitness.core.costs import NIST_2006, Costs
 
-type Lengths = Annotated[
+Lengths = Annotated[
     list[str] | None,
     Option(metavar="SECONDS|full", show_default="10", help="This side's length; may be repeated."),
 ]
@@ -118,6 +118,7 @@ def extract(
     """Write each segment's speech frames, or its vector."""
     from earwitness.formats.archives import archive_files, write_arrays
     from earwitness.formats.output import check_output
+    from earwitness.model.extracting import extracted
     from earwitness.model.loading import model_path
 
     segments, inputs = options.dataset(data, speech_labels, skip_bad)
@@ -125,7 +126,8 @@ def extract(
         check_output(file, [model_path(model), network, *inputs])
     loaded = earwitness.load(model, network=network)
     with options.batch(jobs, cache, scheduler, skip_bad) as (run, left_out):
-        write_arrays(loaded.extract(segments, vectors=vectors, **run), out)
+        # Unlike Model.extract, this leaves long frames on disk, to be written in blocks.
+        write_arrays(extracted(loaded, segments, vectors, run), out)
     skipped = left_out.get("left_out", {}).get("recordings", [])
     count = len(segments) - sum(len(recording["segments"]) for recording in skipped)
     text = f"Wrote {count:,} arrays to {out}."

@@ -8,11 +8,12 @@ import zlib
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
 
+from earwitness.core.arrays import Floats
 from earwitness.core.spooling import Spooled, blocks, joined
 from earwitness.core.structure import as_tree, from_tree, parts_of
 from earwitness.formats.output import write_errors
@@ -85,7 +86,7 @@ class Cache:
 
     def put(self, key: str, value: object) -> None:
         if isinstance(value, Spooled):  # the frames of a long recording: an entry for each block
-            for index, block in enumerate(blocks(value)):
+            for index, block in enumerate(blocks(cast(Floats, value))):
                 self.put(f"{key}-{index}", block)
             value = {_BLOCKS: index + 1}
         if sum(array.nbytes for array in parts_of(value, np.ndarray)) > _LARGEST_ENTRY_BYTES:

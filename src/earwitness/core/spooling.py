@@ -13,9 +13,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial, reduce
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
 from earwitness.core.arrays import Floats
@@ -25,58 +26,83 @@ HELD_BYTES = 1 << 25
 BLOCK_BYTES = 1 << 23
 
 
-class _Source:
-    """A file, which is closed when the last array over it goes."""
+class _File:
+    """Rows of one type and shape in an open file, which is closed when the last user goes."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], no_rows: np.ndarray) -> None:
         weakref.finalize(self, file.close)
-        self.map = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+        self.no_rows, self.row_bytes = no_rows, no_rows.itemsize * math.prod(no_rows.shape[1:])
         self._file, self._lock = file, threading.Lock()
 
-    def read(self, view: np.ndarray) -> np.ndarray:
-        """Read what a view of the map shows. Pages read through the map would stay resident."""
-        low, high = np.lib.array_utils.byte_bounds(view)
+    def read(self, rows: range) -> np.ndarray:
+        low, high = sorted((rows[0], rows[-1]))
         with self._lock:
-            self._file.seek(low - self.map.ctypes.data)
-            content = self._file.read(high - low)
-        return np.ndarray(view.shape, view.dtype, content, view.ctypes.data - low, view.strides)
+            self._file.seek(low * self.row_bytes)
+            content = self._file.read((high + 1 - low) * self.row_bytes)
+        return self._rows_of(content)[:: rows.step]
+
+    def mapped(self, rows: range) -> np.ndarray:
+        whole = self._rows_of(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ))
+        return whole[rows.start :: rows.step][: len(rows)]
+
+    def _rows_of(self, content: bytes | mmap.mmap) -> np.ndarray:
+        return np.frombuffer(content, self.no_rows.dtype).reshape(-1, *self.no_rows.shape[1:])
 
 
-class Spooled(np.ndarray):
-    """A read-only array in a file. A slice of up to HELD_BYTES is a plain array in memory.
+class Spooled(NDArrayOperatorsMixin):
+    """Stands in for a read-only array, and takes neither memory nor address space.
 
-    Any other operation works too, but brings all that it touches into memory.
+    A slice along time of up to HELD_BYTES is a plain array. Any other operation works too, but
+    maps the whole file. ``within`` holds the indices that are applied to each row, in turn.
     """
 
-    _source: _Source | None
+    def __init__(self, file: _File, rows: range, within: tuple[tuple[Any, ...], ...] = ()) -> None:
+        self._file, self._rows, self._within = file, rows, within
+        no_rows = self._picked(file.no_rows)
+        self.dtype, self.itemsize, self.ndim = no_rows.dtype, no_rows.itemsize, no_rows.ndim
+        self.shape = (len(rows), *no_rows.shape[1:])
+        self.size = math.prod(self.shape)
+        self.nbytes = self.size * self.itemsize
 
-    @classmethod
-    def over(cls, file: IO[bytes], dtype: DTypeLike, shape: tuple[int, ...]) -> Spooled:
-        """Take over an open file that ends with the array's bytes."""
-        source, size = _Source(file), math.prod(shape) * np.dtype(dtype).itemsize
-        array = source.map[-size:].view(dtype).reshape(shape).view(cls)
-        array._source = source
-        return array
-
-    def __array_finalize__(self, parent: Any) -> None:
-        source = getattr(parent, "_source", None)
-        self._source = source if source and np.may_share_memory(self, source.map) else None
-
-    def __array_wrap__(self, array: Any, context: Any = None, scalar: bool = False, /) -> Any:
-        return array[()] if scalar else array
+    def __len__(self) -> int:
+        return len(self._rows)
 
     def __getitem__(self, key: Any) -> Any:
-        part = super().__getitem__(key)
-        if not isinstance(part, Spooled) or (part._source and part.nbytes > HELD_BYTES):
-            return part
-        view = np.asarray(part)
-        if not (part._source and view.ndim):
-            return view
-        loaded = np.empty(view.shape, view.dtype)
-        rows = max(1, BLOCK_BYTES // max(1, abs(view.strides[0])))
-        for start in range(0, len(view), rows):
-            loaded[start : start + rows] = part._source.read(view[start : start + rows])
+        time, *within = key if isinstance(key, tuple) else (key,)
+        if not (isinstance(time, slice) and all(isinstance(k, int | slice | None) for k in within)):
+            return np.asarray(self)[key]
+        part = Spooled(self._file, self._rows[time], (*self._within, tuple(within)))
+        return part if part.nbytes > HELD_BYTES else part._loaded()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._picked(self._file.mapped(self._rows)), dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+        if any(isinstance(out, Spooled) for out in options.get("out", ())):
+            return NotImplemented
+        arrays = (np.asarray(value) if isinstance(value, Spooled) else value for value in inputs)
+        return getattr(ufunc, method)(*arrays, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # NumPy would take a pointer into a map that is then dropped
+            raise AttributeError(name)
+        return getattr(np.asarray(self), name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.asarray, (np.asarray(self),)
+
+    def _loaded(self) -> np.ndarray:
+        loaded = np.empty(self.shape, self.dtype)
+        count = max(1, BLOCK_BYTES // (self._file.row_bytes * abs(self._rows.step)))
+        for start in range(0, len(self), count):
+            part = slice(start, start + count)
+            loaded[part] = self._picked(self._file.read(self._rows[part]))
         return loaded
+
+    def _picked(self, rows: np.ndarray) -> np.ndarray:
+        for key in self._within:
+            rows = rows[:, *key]
+        return rows
 
 
 def block_rows(array: np.ndarray) -> int:
@@ -140,7 +166,7 @@ def _bytes_of(dtype: DTypeLike, part: Floats) -> memoryview:
 
 def _spooled(
     held: bytearray, pieces: Iterator[memoryview], dtype: np.dtype[Any], row: tuple[int, ...]
-) -> Spooled:
+) -> Floats:
     with _disk_errors():
         file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the array
 
@@ -154,7 +180,8 @@ def _spooled(
         held.clear()
         for piece in pieces:
             write(piece)
-        return Spooled.over(file, dtype, (file.tell() // (dtype.itemsize * math.prod(row)), *row))
+        stored = _File(file, np.empty((0, *row), dtype))
+        return cast(Floats, Spooled(stored, range(file.tell() // stored.row_bytes)))
     except BaseException:
         with _disk_errors():
             file.close()

@@ -8,6 +8,8 @@ from typing import Annotated, Any, dataclass_transform
 import msgspec
 import numpy as np
 
+from earwitness.core.spooling import Spooled
+
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Natural = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
@@ -26,8 +28,8 @@ class Unstored:
 
 def as_tree(value: object, describe_array: Callable[[np.ndarray], object]) -> object:
     """Return ``value`` as JSON types, with each array replaced by its description."""
-    if isinstance(value, np.ndarray):
-        return {"array": describe_array(value)}
+    if isinstance(value, np.ndarray | Spooled):
+        return {"array": describe_array(np.asarray(value))}
     if isinstance(value, Unstored):
         return None
     if isinstance(value, np.generic):

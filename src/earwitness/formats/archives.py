@@ -91,7 +91,8 @@ def _write_npz(items: _Items, path: Path) -> None:
         for key, array in items:
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
                 if isinstance(array, Spooled):
-                    header = np.lib.format.header_data_from_array_1_0(array)
+                    header = np.lib.format.header_data_from_array_1_0(array[:0])
+                    header["shape"] = array.shape
                     np.lib.format.write_array_header_1_0(member, header)
                     member.writelines(block.tobytes() for block in blocks(array))
                 else:

@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -77,7 +77,8 @@ def read_audio(
     ``name`` is what messages call the audio, in place of its path. A file of more than
     ``longest`` seconds is refused before it is decoded whole.
     """
-    return decode(source, raw_format=raw_format, name=name, longest=longest).channel(channel)
+    audio = decode(source, raw_format=raw_format, name=name, longest=longest).channel(channel)
+    return replace(audio, samples=np.asarray(audio.samples))  # callers get a true array
 
 
 def decode(

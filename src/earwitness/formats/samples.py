@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from earwitness.core.arrays import Floats
 from earwitness.core.errors import AudioError, AudioTooLongError
-from earwitness.core.spooling import Spooled, extremes, filtered
+from earwitness.core.spooling import extremes, filtered
 
 MAX_HOURS = 6
 MAX_SAMPLES = 2**31  # over all channels: six hours of 48 kHz stereo
@@ -50,7 +50,7 @@ def check_size(
 def from_array(values: ArrayLike, rate: int, name: str) -> Floats:
     """Return a caller's samples as float32 (time, channels), full scale at ±1."""
     try:
-        array: np.ndarray = values if isinstance(values, Spooled) else np.asarray(values)
+        array = np.asarray(values)
     except ValueError as error:
         raise AudioError(f"{name}: the channels differ in length.") from error
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
@@ -83,7 +83,7 @@ def within_full_scale(samples: np.ndarray, name: str) -> Floats:
     if peak > _OVERSHOOT:
         scale = np.float64(next((s for s in _INTEGER_SCALES if peak <= s), peak))
         return filtered(lambda part: (part / scale).astype(np.float32), samples)
-    return samples.astype(np.float32, copy=False)
+    return samples if samples.dtype == np.float32 else samples.astype(np.float32)
 
 
 def _peak(samples: np.ndarray) -> float:

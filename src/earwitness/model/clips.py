@@ -8,7 +8,7 @@ from typing import Any, Self
 from earwitness.core.audio import Audio, Span
 from earwitness.core.errors import InputError
 from earwitness.core.segments import Segment
-from earwitness.formats.audio import AudioSource, read_audio
+from earwitness.formats.audio import AudioSource, decode
 from earwitness.methods.frontend.quality import DECISION_SECONDS, require_speech
 from earwitness.methods.utterance import Utterance
 
@@ -41,13 +41,9 @@ class Clip:
         )
 
     def read(self) -> Audio:
-        audio = read_audio(
-            self.source,
-            channel=self.channel,
-            raw_format=self.raw_format,
-            name=self.name,
-            longest=self.longest,
-        )
+        audio = decode(
+            self.source, raw_format=self.raw_format, name=self.name, longest=self.longest
+        ).channel(self.channel)
         if self.speech is not None:
             audio = replace(audio, speech=tuple(self.speech))
         return audio.cut(self.start, None if self.end == -1 else self.end)

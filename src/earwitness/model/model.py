@@ -211,7 +211,8 @@ class Model:
         """
         from earwitness.model.extracting import extracted
 
-        return extracted(self, dataset_for(data, options), vectors, options)
+        arrays = extracted(self, dataset_for(data, options), vectors, options)
+        return ((name, np.asarray(array)) for name, array in arrays)
 
     def save(self, path: str | os.PathLike[str], *, compact: bool = False) -> None:
         """Write one file, atomically. ``compact`` rounds its large arrays to 16 or 8 bits."""

@@ -67,7 +67,7 @@ def gaussianise(frames: Floats, window: int | None = None) -> Floats:
     tracks = joined(values.take(_ranks(frames[:, d]))[None] for d in range(frames.shape[1]))
     rows = block_rows(frames)
     return joined(
-        np.stack([tracks[d, start : start + rows] for d in range(len(tracks))], axis=1)
+        np.stack([tracks[d : d + 1, start : start + rows][0] for d in range(len(tracks))], axis=1)
         for start in range(0, size, rows)
     )
 

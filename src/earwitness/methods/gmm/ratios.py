@@ -47,7 +47,6 @@ class SpeakerTiles:
         step = max(1, _BLOCK_TERMS // test.best.shape[1])
         for start in range(0, len(test.frames), step):
             run = slice(start, start + step)
-            add_log_ratios(
-                self.tiles, wanted, test.frames[run], test.best[run], test.log_shares[run], sums
-            )
+            frames = np.ascontiguousarray(test.frames[run], np.float32)
+            add_log_ratios(self.tiles, wanted, frames, test.best[run], test.log_shares[run], sums)
         return sums.ravel()[speakers] / len(test.frames)

@@ -50,7 +50,7 @@ class Stats:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Float32 ``frames`` (frames, dims) with the N ``best`` components of each (frames, N).
+    """``frames`` (frames, dims) with the N ``best`` components of each (frames, N).
 
     ``log_shares`` (frames, N + 1) holds their log posteriors, then that of all the others.
     """
@@ -70,7 +70,6 @@ def align(ubm: Gmm, frames: Floats, top: int = 5) -> Alignment:
     """Collect statistics and select components in one pass over frames (frames, dims)."""
     if len(frames) == 0:
         raise InputError("there are no frames to align.")
-    frames = np.asanyarray(frames, np.float32, order="C")  # spooled frames stay in their file
     sums, best, log_shares = np.zeros((ubm.components, 1 + ubm.dims)), [], []
     for block in ubm.blocks(frames, top):
         sums += block.posteriors.T @ block.powers[:, : 1 + ubm.dims]
