@@ -1,6 +1,7 @@
 """The ``earwitness`` command: its verbs, and how errors and warnings reach the user."""
 
 import atexit
+import errno
 import gc
 import io
 import sys
@@ -13,10 +14,9 @@ import typer
 
 from earwitness.cli import batches, clips, results, serving, speakers, training
 from earwitness.cli.printing import remark, show
+from earwitness.cli.statuses import BAD_INPUT, CLOSED_PIPE, FAULT
 from earwitness.core.errors import FileAccessError, InputError, InputWarning
 
-# Status 1 means "not accepted" and nothing else, so a fault and a closed pipe have their own.
-BAD_INPUT, FAULT, CLOSED_PIPE = 2, 70, 141
 _BRIEF_COMMANDS = ("compare", "verify", "identify")
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
@@ -72,20 +72,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_, **__: remark(f"warning: {message}")
         try:
             return int(app(arguments, prog_name="earwitness", standalone_mode=False) or 0)
-        except InputError as error:
+        except (Exception, SystemExit) as error:
+            return _reported(error, as_json="--json" in arguments)
+
+
+def _reported(error: BaseException, *, as_json: bool) -> int:
+    """Tell the user what went wrong, and return the exit status."""
+    status = BAD_INPUT
+    match error:
+        case InputError():
             code, message = error.code, str(error)
-        except OSError as error:
-            code, message = FileAccessError.code, f"{error.filename or 'output'}: {error.strerror}."
-        except typer.TyperException as error:
+        case MemoryError() | OSError(errno=errno.ENOMEM):
+            status, code = FAULT, "out_of_memory"
+            message = "out of memory. Allow the process more, or raise its `ulimit -v`."
+        case OSError(strerror=str(cause)):
+            code, message = FileAccessError.code, f"{error.filename or 'output'}: {cause}."
+        case typer.TyperException():
             code, message = "bad_usage", f"{error.format_message().rstrip('.')}. See --help."
-        except SystemExit as end:
-            if isinstance(end.__context__, BrokenPipeError):
-                return CLOSED_PIPE
-            raise
-        except Exception:
-            traceback.print_exc()
+        case SystemExit(__context__=BrokenPipeError()):
+            return CLOSED_PIPE
+        case _:
+            traceback.print_exception(error)
             return FAULT
     remark(f"error: {message}")
-    if "--json" in arguments:
+    if as_json:
         show({"error": code, "message": message}, message, as_json=True)
-    return BAD_INPUT
+    return status

@@ -8,12 +8,11 @@ import earwitness
 from earwitness.cli import options
 from earwitness.cli.decisions import FalseAcceptRate, ranking, verdict
 from earwitness.cli.printing import printable, remark, show
+from earwitness.cli.statuses import BAD_INPUT, NOT_ACCEPTED
 from earwitness.core.costs import NIST_2006, Costs, stated_costs
 
 if TYPE_CHECKING:
     from earwitness.store import BulkEnrolment, Speaker
-
-NOT_ACCEPTED, SOME_LEFT_OUT = 1, 2
 
 Name = Annotated[str, Argument(metavar="NAME", help="The speaker's name in the store.")]
 File = Annotated[str, Argument(metavar="FILE", help="The clip to test.")]
@@ -171,4 +170,4 @@ def _report(outcome: BulkEnrolment, as_json: bool) -> None:
     text += f", and left out {len(outcome.left_out):,} item(s)" if outcome.left_out else ""
     show(outcome.to_dict(), text, as_json)
     if outcome.left_out:
-        raise Exit(SOME_LEFT_OUT)
+        raise Exit(BAD_INPUT)
