@@ -58,6 +58,7 @@ class Peers:
 
 def run(command: Sequence[str], folder: Path, **variables: str) -> subprocess.CompletedProcess[str]:
     """Run a program quietly, and stop with its last words if it fails."""
+    variables["ORT_DISABLE_TELEMETRY"] = "1"  # sherpa-onnx has its own ONNX Runtime
     done = subprocess.run(
         command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
     )

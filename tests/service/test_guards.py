@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
+from opentelemetry import trace
 from serving import AUTHORISED, TOKEN, example, post, refused, samples, speaker_path, wav
 from threadpoolctl import threadpool_info
 
@@ -152,3 +153,20 @@ def test_the_window_slides_and_old_names_are_dropped():
     assert len(attempts) == 1
     with pytest.raises(Refusal, match="45 s"):
         attempts.charge(["a"])
+
+
+def test_an_applications_tracing_hears_of_no_request(serve, monkeypatch):
+    spans = []
+
+    class Tracer(trace.NoOpTracer):
+        def start_span(self, *details, **more):
+            spans.append((details, more))
+            return trace.INVALID_SPAN
+
+    class Provider(trace.TracerProvider):
+        def get_tracer(self, *_, **__):
+            return Tracer()
+
+    monkeypatch.setattr(trace, "get_tracer_provider", Provider)
+    assert serve().delete("/speakers/john").status_code == 404
+    assert not spans

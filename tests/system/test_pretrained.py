@@ -1,4 +1,8 @@
 import hashlib
+import os
+import pickle
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -133,6 +137,7 @@ def hub(tiny_network, tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             server.requests.append(self.path)
+            server.agents.add(self.headers["User-Agent"])
             self.send_response(server.status)
             self.send_header("X-Repo-Commit", published.revision)
             self.send_header("ETag", f'"{published.sha256}"')
@@ -147,7 +152,7 @@ def hub(tiny_network, tmp_path, monkeypatch):
             pass
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.content, server.status, server.requests = content, 200, []
+    server.content, server.status, server.requests, server.agents = content, 200, [], set()
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     local = {"endpoint": f"http://127.0.0.1:{server.server_port}", "cache_dir": tmp_path / "hub"}
     download = partial(huggingface_hub.hf_hub_download, **local)
@@ -164,6 +169,30 @@ def test_the_network_is_fetched_once_and_then_works_offline(hub, compare, tiny_n
     hub.requests.clear()
     assert compare("--json").json == first == compare("--network", tiny_network, "--json").json
     assert not hub.requests
+
+
+def test_the_download_tells_the_hub_only_the_clients_version(hub, back_end, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    # With telemetry on, the client asks the hub which tools to look for, and names any it finds.
+    constants, local = huggingface_hub.constants, f"http://127.0.0.1:{hub.server_port}"
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, local)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", local)
+    earwitness.load(back_end)
+    assert constants.HF_HUB_DISABLE_TELEMETRY  # which also governs its Xet downloads
+    assert all(path.endswith(onnx.CAMPPLUS.file) for path in hub.requests)
+    [agent] = hub.agents
+    assert [part.split("/")[0] for part in agent.split("; ")] == ["unknown", "hf_hub", "python"]
+
+
+def test_a_worker_turns_telemetry_off_for_itself(tiny_network, tmp_path):
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).name)"
+    environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    sent = pickle.dumps(onnx.OnnxNetwork(tiny_network))
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, input=sent, env=environment, capture_output=True, check=True)
+    assert b"tiny.onnx" in done.stdout
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_bad_download_is_an_error_and_is_not_kept(hub, back_end):

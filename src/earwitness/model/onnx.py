@@ -107,9 +107,7 @@ class OnnxNetwork(Embedder):
 
     @cached_property
     def _session(self) -> Any:
-        import onnxruntime
-
-        content = self.content()
+        onnxruntime, content = _quiet_runtime(), self.content()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
@@ -139,10 +137,21 @@ def _agree(found: Sequence[float], expected: Sequence[float]) -> bool:
     return len(found) == len(expected) and np.allclose(found, expected, 0, _SIGNATURE_TOLERANCE)
 
 
+def _quiet_runtime() -> Any:
+    """By default ONNX Runtime reports to Microsoft, and stores an identifier of the device."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as it loads
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # all that can be done if the caller loaded it first
+    return onnxruntime
+
+
 def _fetched(network: Published) -> bytes:
     """The revision is pinned, so a file that is in the hub's cache needs no connection."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    # Its environment variable would come too late for a caller that has already loaded the client.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     way_out = "Try again, or get the file another way and give it with --network FILE.onnx."
     try:
         path = Path(hf_hub_download(network.repository, network.file, revision=network.revision))

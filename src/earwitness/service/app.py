@@ -37,6 +37,8 @@ def create_app(store: Store, token: str, limits: Limits = DEFAULT_LIMITS) -> Fas
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         lifespan=_lifespan,
+        # FastAPI would hand paths and errors, which hold names, to any OpenTelemetry exporter.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.include_router(endpoints(store, limits))
 
