@@ -103,6 +103,14 @@ def test_a_wav_written_to_a_pipe_is_read_whole(size):
     assert_is_the_tone(read_audio(io.BytesIO(data)), 8000)
 
 
+def test_a_tag_that_is_not_utf_8_does_no_harm():
+    with soundfile.SoundFile(file := io.BytesIO(), "w", 8000, 1, format="WAV") as tagged:
+        tagged.title = "cafe"
+        tagged.write(tone(8000))
+    assert b"cafe" in file.getvalue()
+    assert_is_the_tone(read_audio(io.BytesIO(file.getvalue().replace(b"cafe", b"caf\xe9"))), 8000)
+
+
 def test_a_file_object_may_be_unseekable_or_already_read():
     class Pipe:
         read = io.BytesIO(written(tone(8000))).read

@@ -20,7 +20,7 @@ from earwitness.formats.output import write_errors
 from earwitness.methods.catalogue import storable_types
 
 # Raise this with any change to what decoding, a front end or UBM training computes.
-VERSION = 2
+VERSION = 3
 LIMIT_BYTES = 10 * 2**30
 MISSING = object()
 
