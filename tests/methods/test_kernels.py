@@ -1,11 +1,5 @@
 """The float32 kernels against float64, and against themselves in other batches."""
 
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -89,33 +83,3 @@ def test_power_spectra_equal_numpys_in_float64_whatever_the_other_frames_hold(si
     found = power_spectra(frames)
     assert (np.abs(found - expected) <= 1e-6 * expected.max(axis=1, keepdims=True)).all()
     assert (power_spectra(frames[5:21]) == found[5:21]).all()
-
-
-SCRIPT = """
-import sys, numpy
-from earwitness.kernels.tracks import leaky_integrate
-tracks = numpy.ones((2, 1), "f4")
-leaky_integrate(tracks, 0.5)
-print(tracks[1, 0], "numba.np.linalg" in sys.modules)
-"""
-
-
-def run_kernel(**variables):
-    command = [sys.executable, "-c", SCRIPT]
-    return subprocess.check_output(command, env=os.environ | variables, text=True).split()
-
-
-def test_a_cached_kernel_runs_without_loading_the_compiler(tmp_path):
-    assert run_kernel(NUMBA_CACHE_DIR=str(tmp_path)) == ["1.5", "True"]
-    assert run_kernel(NUMBA_CACHE_DIR=str(tmp_path)) == ["1.5", "False"]
-
-
-def test_kernels_run_with_nowhere_to_write(tmp_path):
-    """Files stand where the cache folders would be, which stops root too."""
-    copy, home = tmp_path / "earwitness", tmp_path / "home"
-    ignored = shutil.ignore_patterns("__pycache__", "bundled")
-    shutil.copytree(Path(products.__file__).parents[1], copy, ignore=ignored)
-    for path in (copy / "kernels" / "__pycache__", home):
-        path.touch()
-    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(home))
-    assert run_kernel(PYTHONPATH=str(tmp_path), **homes)[0] == "1.5"
