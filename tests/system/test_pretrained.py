@@ -117,6 +117,15 @@ def test_unusable_networks_are_refused_with_the_cause(run, background, tmp_path)
         assert outcome.refused(path, cause)
 
 
+def test_too_little_memory_is_not_blamed_on_the_network(compare, tiny_network, monkeypatch):
+    def exhausted(*_):
+        raise RuntimeError("FAIL : Exception during loading: std::bad_alloc")
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", exhausted)
+    outcome = compare("--network", tiny_network)
+    assert outcome.status == 70 and "out of memory" in outcome.err
+
+
 def test_a_network_given_to_a_model_that_has_no_use_for_it_is_refused(
     compare, model_file, tiny_network
 ):

@@ -113,6 +113,8 @@ class OnnxNetwork(Embedder):
         try:
             session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
+            if isinstance(error, MemoryError) or "bad_alloc" in str(error):
+                raise MemoryError from error
             raise ModelError(f"{self.name}: not an ONNX network, or a damaged one.") from error
         metadata, inputs = session.get_modelmeta().custom_metadata_map, session.get_inputs()
         takes_bands = [(i.type, i.shape[2:]) for i in inputs] == [("tensor(float)", [BANDS])]
