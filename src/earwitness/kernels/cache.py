@@ -4,7 +4,6 @@ Numba's own files have no checksum, and notice a change only to the file that de
 not to what it inlines. So each kernel's files are kept in a zip, stamped with all the sources.
 """
 
-import hashlib
 import io
 import sys
 import zipfile
@@ -17,23 +16,21 @@ import numba
 import numpy as np
 from llvmlite import binding
 
+from earwitness.core.structure import fingerprint
+
 CPU_FEATURES: str = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
 
 _PACKAGE = Path(__file__).parent
 _TARGET = (
-    _PACKAGE,
+    str(_PACKAGE),
     sys.version,
     numba.config.CPU_NAME or binding.get_host_cpu_name(),
     CPU_FEATURES,
 )
 
 
-def _digest(*values: object) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:32]
-
-
 # Taken as the code loads: a process that outlives an upgrade must not stamp old code as new.
-_STAMP = _digest(
+_STAMP = fingerprint(
     [path.read_bytes() for path in sorted(_PACKAGE.glob("*.py"))],
     [library.__version__ for library in (numba, llvmlite, np)],
 ).encode()
@@ -43,7 +40,7 @@ class Entry:
     """One kernel for one signature. Installations and processors may share a folder."""
 
     def __init__(self, kernel: str, signature: str) -> None:
-        self._name = f"{kernel}-{_digest(signature, _TARGET)}.zip"
+        self._name = f"{kernel}-{fingerprint(signature, _TARGET)}.zip"
 
     def unpack(self, folder: Path) -> bool:
         """Fill ``folder`` from a copy that is whole and current, if there is one."""
