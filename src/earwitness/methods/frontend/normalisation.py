@@ -64,11 +64,12 @@ def gaussianise(frames: Floats, window: int | None = None) -> Floats:
     if size < len(frames):
         return filtered(lambda part: values.take(_local_ranks(part, size)), frames, size)
     # Ranks need a whole track at once, so the tracks are taken in turn, and laid back at the end.
-    tracks = joined(values.take(_ranks(frames[:, d]))[None] for d in range(frames.shape[1]))
-    rows = block_rows(frames)
+    tracks = joined(values.take(_ranks(frames[:, d])) for d in range(frames.shape[1]))
+    rows, firsts = block_rows(frames), range(0, len(tracks), size)
+    spans = ((start, min(start + rows, size)) for start in range(0, size, rows))
     return joined(
-        np.stack([tracks[d : d + 1, start : start + rows][0] for d in range(len(tracks))], axis=1)
-        for start in range(0, size, rows)
+        np.stack([tracks[first + start : first + end] for first in firsts], axis=1)
+        for start, end in spans
     )
 
 
