@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import soxr
+from serving import example
 
 FORMATS = Path(__file__).parent / "system" / "formats"
-EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 @cache
 def clip(description):
     """An example and what is done to it, such as "john-1 short 8000"."""
     name, *changes = description.split()
-    samples, rate = soundfile.read(EXAMPLES / f"synthetic-{name}.flac")
+    samples, rate = soundfile.read(example(name))
     # Unlike a Generator's, this stream is the same in every NumPy release.
     noise = np.random.RandomState(0).standard_normal
     for change in changes:

@@ -7,14 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from frozen import EXAMPLES, FORMATS
+from frozen import FORMATS
+from serving import example
 
 OFFLINE = Path(__file__).parents[1] / "offline.py"
 VOICES = ("cori", "john", "ljspeech")
-
-
-def example(voice, number):
-    return EXAMPLES / f"synthetic-{voice}-{number}.flac"
 
 
 @pytest.fixture
@@ -41,18 +38,18 @@ def command(home, tmp_path):
 
 def test_people_are_enrolled_verified_identified_and_forgotten(command):
     for voice in VOICES:
-        assert command("enrol", voice, example(voice, 1))["clips"] == 1
-    compared = command("compare", example("john", 1), example("john", 2))
-    verified = command("verify", "john", example("john", 2))
+        assert command("enrol", voice, example(f"{voice}-1"))["clips"] == 1
+    compared = command("compare", example("john-1"), example("john-2"))
+    verified = command("verify", "john", example("john-2"))
     assert compared["same"] and verified["llr"] == pytest.approx(compared["llr"], abs=1e-4)
-    assert not command("verify", "john", example("cori", 2), status=1)["same"]
-    assert command("identify", example("cori", 3))["speaker"] == "cori"
+    assert not command("verify", "john", example("cori-2"), status=1)["same"]
+    assert command("identify", example("cori-3"))["speaker"] == "cori"
     assert command("forget", "cori")["forgotten"]
-    assert command("identify", example("cori", 3), status=1)["speaker"] is None
+    assert command("identify", example("cori-3"), status=1)["speaker"] is None
 
 
 @pytest.mark.neural
 def test_a_pretrained_network_leaves_no_device_identifier(command, home):
     model = ("--model", FORMATS / "version-1-neural.model", "--network", FORMATS / "version-1.onnx")
-    assert command("compare", example("john", 1), example("john", 2), *model)["same"]
+    assert command("compare", example("john-1"), example("john-2"), *model)["same"]
     assert not [path for path in home.rglob("*") if path.is_file() and path.suffix != ".zip"]

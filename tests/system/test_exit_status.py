@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from frozen import EXAMPLES
+from serving import example
 
 import earwitness
 
@@ -21,7 +21,7 @@ earwitness.Store = fail
 {before}
 run()
 """
-JOHN = [EXAMPLES / f"synthetic-john-{number}.flac" for number in (1, 2)]
+JOHN = [example("john-1"), example("john-2")]
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and devices")
 

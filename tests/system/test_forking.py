@@ -8,7 +8,8 @@ import sys
 import psutil
 import pytest
 import soundfile
-from frozen import EXAMPLES, FORMATS, clip
+from frozen import FORMATS, clip
+from serving import example
 
 import earwitness
 
@@ -46,7 +47,7 @@ print(*llrs)
     ids=["default", "neural"],
 )
 def test_a_forked_child_answers_as_its_parent_did(model, network, tmp_path):
-    clips = [EXAMPLES / f"synthetic-john-{number}.flac" for number in (1, 2)]
+    clips = [example("john-1"), example("john-2")]
     command = [sys.executable, "-c", SCRIPT, tmp_path / "store", model, network, *clips]
     done = subprocess.run(command, capture_output=True, text=True)
     # Python warns on stderr if the parent has any other thread, native ones included.
